@@ -1,0 +1,69 @@
+"""How kernels are compiled, and where the machine code is kept between runs."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+import platformdirs
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Record: TypeAlias = Any  # one element of a structured array; its fields read as attributes
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",  # a check for division by zero would stop vectorisation
+    # Every fast-math flag but the two that assume away NaN and infinity: NaN is a missing value.
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    # Kernels allocate nothing, so they need no reference counts, which cost more than the maths.
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
+
+
+def _cache_folder() -> str:
+    # numba checks only the file that defines a cached function, not the files that it calls into.
+    digest = hashlib.sha256()
+    for source in sorted(Path(__file__).parent.rglob("*.py")):
+        digest.update(source.read_bytes())
+    root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("switchpoint")
+    return str(Path(root, digest.hexdigest()[:16]))
+
+
+_CACHE_FOLDER = _cache_folder()
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that other kernels call."""
+    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+
+
+def template(function: Function) -> Function:
+    """Compile a function that takes kernels as arguments.
+
+    It is pasted into its caller, where those arguments become constants and can be cached.
+    """
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
+def entry_point(function: Function) -> Function:
+    """Compile a function that Python calls. It is cached on disk and releases the GIL."""
+    # numba reads the folder when it decorates; other users of numba keep their own.
+    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = theirs
+
+
+def in_python(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel's own Python, which applies its formula to whole arrays with nothing to compile."""
+    return cast(Callable[..., Any], cast(Any, function).py_func)
+
+
+def blank_record(dtype: np.dtype[np.void]) -> Record:
+    """A record of zeros whose fields Python can read as kernels do, as attributes."""
+    return np.zeros(1, (np.record, dtype))[0]

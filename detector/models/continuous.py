@@ -1,0 +1,88 @@
+"""What the models of real-valued data share: their own units, and Student-t forecasts."""
+
+import math
+
+import numpy as np
+
+from detector.compiling import Floats, Record, kernel
+from detector.results import Forecast
+
+UNITS = [("centre", "f8"), ("scale", "f8")]  # fields of `memory`; kernels see (x - centre) / scale
+_LIMIT = 1e60  # standardised values are clipped here, so that their fourth powers stay finite
+_FIRST_MOVE = 10.0  # a flat stream's first move counts as this many units of noise
+
+
+def learn_units(memory: Record, values: Floats) -> None:
+    """Take the centre and the noise from the warm-up, unmoved by a spike or a step in it."""
+    ordered = np.sort(values)
+    memory["centre"] = ordered[len(ordered) // 2]
+    moves = np.sort(np.abs(values[1:] / 2 - values[:-1] / 2))  # halved, so none overflows
+    if not moves.any():
+        return
+    # Successive Gaussian points differ by 1.13 sd on average. The largest moves are left out.
+    typical = moves[: max(1, len(moves) * 4 // 5)].mean() * 2.4
+    memory["scale"] = min(typical or moves[moves > 0][0] * (2 / _FIRST_MOVE), 1e300)
+
+
+@kernel
+def standardise(memory: Record, value: float) -> float:
+    """A value in the stream's own units. A stream that has been flat gets its scale here."""
+    offset = value - memory.centre
+    if offset == 0.0:
+        return 0.0
+    if memory.scale == 0.0:
+        memory.scale = min(max(abs(offset) / _FIRST_MOVE, 1e-300), 1e300)
+    return float(min(max(offset / memory.scale, -_LIMIT), _LIMIT))
+
+
+def level_in_units(memory: Record, level: float) -> float:
+    """A standardised level in the user's units. Rounding error does not turn a zero into 1e-17."""
+    centre = float(memory["centre"])
+    value = centre + level * float(memory["scale"])
+    return 0.0 if abs(value) < 1e-12 * abs(centre) else _finite(value)
+
+
+def size_in_units(memory: Record, size: float) -> float:
+    """A standardised spread or slope in the user's units."""
+    return _finite(size * float(memory["scale"]))
+
+
+def _finite(value: float) -> float:
+    return value if math.isfinite(value) else math.copysign(np.finfo(float).max, value)
+
+
+@kernel
+def level_evidence(gap: float, variance: float, points: float, other_points: float) -> float:
+    """The log likelihood ratio for two means over one, given the variance within each side."""
+    total = points + other_points
+    return 0.5 * total * math.log1p(gap * gap * points * other_points / (total * total * variance))
+
+
+@kernel
+def spread_evidence(variance: float, points: float, other: float, other_points: float) -> float:
+    """The log likelihood ratio for two variances over one."""
+    pooled = (points * variance + other_points * other) / (points + other_points)
+    return 0.5 * (points * math.log(pooled / variance) + other_points * math.log(pooled / other))
+
+
+def student_forecast(
+    memory: Record, weights: Floats, centres: Floats, scales: Floats, freedom: Floats
+) -> Forecast:
+    """The mean and central 95% of a mixture of standardised Student-t distributions."""
+    from scipy.special import stdtr, stdtrit  # slow to import, and only forecasts need it
+
+    tails = np.array([[0.025], [0.975]])
+    # Each quantile of the mixture lies among its components'. Bisect on a scale that is linear
+    # near the bulk and logarithmic far out, where a vague prior's quantiles are.
+    mean = float(weights @ centres)
+    origin, unit = centres[weights.argmax()], scales[weights.argmax()]
+    quantiles = np.clip(centres + scales * stdtrit(freedom, tails), -_LIMIT, _LIMIT)
+    bounds = np.arcsinh((quantiles - origin) / unit)
+    low, high = bounds.min(axis=1), bounds.max(axis=1)
+    for _ in range(30):
+        middle = (low + high) / 2
+        points = origin + unit * np.sinh(middle)
+        short = stdtr(freedom, (points[:, None] - centres) / scales) @ weights < tails[:, 0]
+        low, high = np.where(short, middle, low), np.where(short, high, middle)
+    lower, upper = (level_in_units(memory, point) for point in points.tolist())
+    return Forecast(level_in_units(memory, mean), (lower, upper))

@@ -1,0 +1,283 @@
+"""The detector that users hold: it checks input, runs the warm-up and drives the recursion."""
+
+import math
+import struct
+from functools import lru_cache
+from typing import Any, Self
+
+import numpy as np
+
+from detector import decision, hypotheses, state
+from detector.compiling import Floats, blank_record
+from detector.errors import ObservationError, SettingsError, StateError
+from detector.hypotheses import COUNT, FIRST, START, STATISTICS, WEIGHT
+from detector.models import MODELS, Model
+from detector.results import Change, Direction, Forecast, Kind, Regime, Result, RunLength, Step
+from detector.series import NO_TIMES, as_seconds
+from detector.settings import Settings, parse_settings
+
+_KINDS: dict[float, Kind] = {
+    decision.LEVEL: "level",
+    decision.SPREAD: "spread",
+    decision.TREND: "trend",
+    decision.MIX: "mix",
+}
+_CHANGES_A_CALL = 64
+_PROGRESS = struct.Struct("<qqd???")  # count, scored, newest time, timed, by index, warm
+
+
+@lru_cache(maxsize=256)
+def _model(settings: Settings) -> Model:
+    return MODELS[settings.model](settings)
+
+
+class Detector:
+    """Online changepoint detection for one stream, in constant time and memory a point.
+
+    Give it `Settings`, or their fields as keywords. With `by_index`, timestamps only date the
+    changes, and the model takes the points as evenly spaced.
+
+    >>> noise = np.random.default_rng(0).normal(size=200)
+    >>> detector = Detector()
+    >>> detector.update(noise[:100]).changes
+    []
+    >>> [change.index for change in detector.update(noise[100:] + 5).changes]
+    [100]
+
+    Adams and MacKay (2007), Bayesian Online Changepoint Detection, arXiv:0710.3742.
+    """
+
+    def __init__(
+        self, settings: Settings | None = None, *, by_index: bool = False, **options: Any
+    ) -> None:
+        if settings is not None and options:
+            raise SettingsError("give a Settings object or keyword settings, not both")
+        self.settings = settings = settings or parse_settings(options)
+        self.count = 0  # observations so far
+        self.scored = 0  # rows before this index are final
+        self._newest = -math.inf
+        self._timed = False
+        self._by_index = by_index
+        self._model = model = _model(settings)
+        self._memory = blank_record(model.memory)
+        # The warm-up's points, as rows of index, time and value; None once it is over.
+        self._held: Floats | None = np.empty((0, 3))
+
+        self._run = run = blank_record(hypotheses.RUN)
+        run["lag"] = settings.lag
+        run["young"] = young = hypotheses.young_columns(settings.lag)
+        run["before"] = before = STATISTICS + model.statistics
+        run["hazard"] = 1 / settings.expected_runlength
+        run["threshold"] = threshold = settings.threshold
+        run["evidence"] = math.log(settings.expected_runlength * threshold / (1 - threshold))
+        self._table = np.zeros((before + 1 + model.remembered, young + hypotheses.OLD_COLUMNS))
+        self._scratch = np.zeros(self._table.shape[1])
+
+    def update(self, values: Any, timestamps: Any = None) -> Step:
+        """Take a number or a sequence, in time order. Bad input leaves the detector as it was."""
+        numbers = self._model.encode(values)
+        times = self._check_times(timestamps, len(numbers))
+        if len(times):
+            self._timed, self._newest = True, float(times[-1])
+        return self._take(numbers, times, final=False)
+
+    def finish_warmup(self) -> Step:
+        """Learn the prior from the points so far, however few, and score them."""
+        return self._take(NO_TIMES, NO_TIMES, final=True)
+
+    def _check_times(self, timestamps: Any, count: int) -> Floats:
+        if self.count and count and self._timed != (timestamps is not None):
+            had = "had timestamps" if self._timed else "had no timestamps"
+            raise ObservationError(f"earlier points {had}: give them for all points or for none")
+        if timestamps is None:
+            return NO_TIMES
+        times = as_seconds(timestamps, self.settings.timezone)
+        if len(times) != count:
+            raise ObservationError(f"there are {count} values but {len(times)} timestamps")
+        if count and times[0] < self._newest:
+            raise ObservationError("this timestamp is older than the last update's", 0)
+        if count > 1 and (backwards := times[1:] < times[:-1]).any():
+            row = int(backwards.argmax()) + 1
+            raise ObservationError("this timestamp is older than the one before it", row)
+        return times
+
+    def _take(self, values: Floats, times: Floats, final: bool) -> Step:
+        first = self.scored
+        if self._held is None:
+            self.count += len(values)
+        else:
+            values, times = self._warm_up(self._held, values, times, final)
+        if self._held is not None:
+            self.scored = int(self._held[0, 0]) if len(self._held) else self.count
+            return Step(first, np.full(self.scored - first, np.nan), [])
+
+        scores = np.empty(self.count - first)
+        scores.fill(np.nan)
+        changes: list[Change] = []
+        run, table = self._run, self._table
+        width = decision.REGIMES + 2 * (1 + self._model.remembered)
+        rows = np.empty((min(len(values) + 1, _CHANGES_A_CALL), width))
+        while True:
+            found = self._model.advance(
+                table, run, self._memory, values, times, scores, rows, self._scratch
+            )
+            if found:
+                changes += map(self._change, rows[:found].tolist())
+            if found < len(rows):
+                break
+            done = len(values) - (self.count - run["count"])
+            values, times = values[done:], times[done:]
+        size, lag = run["size"], self.settings.lag
+        self.scored = int(table[START, max(size - lag, 0)]) if lag and size else self.count
+        return Step(first, scores[: self.scored - first], changes)
+
+    def _warm_up(
+        self, held: Floats, values: Floats, times: Floats, final: bool
+    ) -> tuple[Floats, Floats]:
+        """Hold points back until there are enough for the prior; then return all that are due."""
+        first, self.count = self.count, self.count + len(values)
+        wanted = max(self._model.warmup, 1)
+        rows = np.flatnonzero(~np.isnan(values[:wanted]))
+        if len(rows) < wanted - len(held):
+            rows = np.flatnonzero(~np.isnan(values))
+        rows = rows[: wanted - len(held)]
+        stamps = times[rows] if len(times) else np.full(len(rows), np.nan)
+        self._held = sample = np.vstack([held, np.column_stack([first + rows, stamps, values[rows]])])
+        if len(sample) < (1 if final else wanted):
+            return values, times
+        self._held = None
+        self._model.learn(self._memory, sample[:, 2])
+        self._run["count"] = self.scored
+        if first == self.scored:
+            return values, times
+        earlier = np.full((2, first - self.scored), np.nan)
+        earlier[:, held[:, 0].astype(int) - self.scored] = held[:, 1:].T
+        times = np.concatenate([earlier[0], times]) if self._timed else NO_TIMES
+        return np.concatenate([earlier[1], values]), times
+
+    def _change(self, row: list[float]) -> Change:
+        middle = decision.REGIMES + 1 + self._model.remembered
+        sign = row[decision.SIGN]
+        direction: Direction | None = "up" if sign > 0 else "down" if sign < 0 else None
+        return Change(
+            index=int(row[decision.INDEX]),
+            timestamp=row[decision.TIMESTAMP] if self._timed else None,
+            interval=(int(row[decision.LOW]), int(row[decision.HIGH])),
+            detected_index=int(row[decision.DETECTED_INDEX]),
+            detected_timestamp=row[decision.DETECTED_TIMESTAMP] if self._timed else None,
+            probability=row[decision.PROBABILITY],
+            kind=_KINDS[row[decision.KIND]],
+            direction=direction,
+            before=self._model.regime(self._memory, row[decision.REGIMES : middle]),
+            after=self._model.regime(self._memory, row[middle:]),
+        )
+
+    @property
+    def warmup_left(self) -> int:
+        """Non-missing points still needed before scoring starts."""
+        return 0 if self._held is None else max(self._model.warmup - len(self._held), 0)
+
+    @property
+    def expected_run_length(self) -> float:
+        """The posterior mean of the current run length; NaN during the warm-up."""
+        if not (size := self._run["size"]):
+            return math.nan
+        table = self._table
+        return max(float(table[WEIGHT, :size].dot(table[COUNT, :size])) - 1.0, 0.0)
+
+    def run_length(self) -> RunLength:
+        """The run-length posterior now; empty during the warm-up. Missing points count in it."""
+        columns = self._table[:, : self._run["size"]][:, ::-1]
+        ages = (columns[START, :1] - columns[[START, FIRST]]).astype(np.int64)
+        shortest = np.append(0, ages[1] + 1)[:-1]
+        return RunLength(ages[0], shortest, ages[1], columns[WEIGHT].copy())
+
+    def regime(self) -> Regime | None:
+        """The likeliest current regime; None during the warm-up."""
+        if not self._run["size"]:
+            return None
+        rows = slice(COUNT, STATISTICS + self._model.remembered)
+        return self._model.regime(self._memory, self._table[rows, self._run["leader"]].tolist())
+
+    def forecast(self) -> Forecast | None:
+        """The next point's distribution, allowing for a change; None during the warm-up."""
+        if not (size := self._run["size"]):
+            return None
+        hazard = self._run["hazard"]
+        weights = np.append(self._table[WEIGHT, :size] * (1 - hazard), hazard)
+        statistics = np.pad(self._table[COUNT : self._run["before"], :size], ((0, 0), (0, 1)))
+        return self._model.forecast(self._memory, weights, statistics)
+
+    def to_bytes(self) -> bytes:
+        """Everything needed to go on exactly from here, settings included."""
+        warm = self._held is None
+        floats = self._table[:, : self._run["size"]] if self._held is None else self._held
+        progress = (self.count, self.scored, self._newest, self._timed, self._by_index, warm)
+        return state.pack(
+            [
+                self.settings.model_dump_json(exclude_none=True).encode(),
+                _PROGRESS.pack(*progress),
+                self._run.tobytes(),
+                self._memory.tobytes(),
+                floats.tobytes(),
+            ]
+        )
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        """The detector that `to_bytes` saved. Raises `StateError` if the bytes cannot be trusted."""
+        sections = state.unpack(data)
+        try:
+            settings, progress, run, memory, floats = sections
+            self = cls(Settings.model_validate_json(settings))
+            self.count, self.scored, self._newest, self._timed, self._by_index, warm = (
+                _PROGRESS.unpack(progress)
+            )
+            fresh, self._run = self._run, state.read_record(run, hypotheses.RUN)
+            self._memory = state.read_record(memory, self._model.memory)
+            if warm:
+                self._held = None
+                columns = np.frombuffer(floats).reshape(len(self._table), self._run["size"])
+                self._table[:, : self._run["size"]] = columns
+            else:
+                self._held = np.frombuffer(floats).reshape(-1, 3)
+        except (ValueError, struct.error) as error:
+            raise StateError(f"the state is inconsistent: {error}") from None
+        if not self._is_consistent(fresh):
+            raise StateError("the state is inconsistent: its parts do not agree")
+        return self
+
+    def _is_consistent(self, fresh: np.void) -> bool:
+        """Check all that kernels use as an index, since they check no bounds."""
+        run, size = self._run, self._run["size"]
+        if any(run[name] != fresh[name] for name in ("before", "lag", "young", "hazard")):
+            return False
+        if self._held is not None:
+            indexes, pending = self._held[:, 0], len(self._held)
+            sound = size == run["leader"] == 0 and pending < max(self._model.warmup, 1)
+            sound = sound and np.isfinite(self._held[:, 2]).all()
+        else:
+            columns = self._table[:, :size]
+            indexes, pending = columns[START], min(run["lag"], size)
+            sound = 0 <= run["leader"] < size and run["count"] == self.count
+            sound = sound and np.isfinite(np.delete(columns, hypotheses.TIME, axis=0)).all()
+            sound = sound and (columns[WEIGHT] > 0).all() and abs(columns[WEIGHT].sum() - 1) < 1e-6
+        ordered = (np.diff(indexes, prepend=-1, append=self.count) >= 1).all()
+        scored = indexes[-pending] if pending else self.count
+        return bool(sound and ordered and self.scored == scored and 0 <= self.count < 2**53)
+
+
+def detect(values: Any, timestamps: Any = None, **options: Any) -> Result:
+    """Run a detector over a whole series. The options are the fields of `Settings`.
+
+    >>> result = detect([40.0] * 15 + [4.0] * 15)
+    >>> [(change.index, change.direction) for change in result.changes]
+    [(15, 'down')]
+    """
+    detector = Detector(**options)
+    steps = [detector.update(values, timestamps)]
+    if detector.warmup_left:
+        steps.append(detector.finish_warmup())
+    pending = np.full(detector.count - detector.scored, np.nan)
+    scores = np.concatenate([*(step.scores for step in steps), pending])
+    return Result(scores, steps[-1].changes)

@@ -1,0 +1,92 @@
+"""What a detector hands back."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Kind = Literal["level", "spread", "trend", "mix"]
+Direction = Literal["up", "down"]
+
+
+@dataclass(slots=True)
+class Regime:
+    """How a stream behaves between two changes, in its own units."""
+
+    level: float | None
+    spread: float | None
+    slope: float | None = None  # per second with timestamps, per point without
+    shares: dict[str, float] | None = None
+
+
+@dataclass(slots=True)
+class Change:
+    """A decision, made once, that a new regime began at `index`. Times are Unix seconds."""
+
+    index: int
+    timestamp: float | None
+    interval: tuple[int, int]  # 95% credible range of the index, both ends included
+    detected_index: int
+    detected_timestamp: float | None
+    probability: float
+    kind: Kind
+    direction: Direction | None
+    before: Regime
+    after: Regime
+
+    @property
+    def sizes(self) -> tuple[float, float] | None:
+        """The quantity that changed, before and after: the level, the spread or the slope."""
+        name = {"spread": "spread", "trend": "slope"}.get(self.kind, "level")
+        before, after = getattr(self.before, name), getattr(self.after, name)
+        return None if before is None or after is None else (before, after)
+
+    @property
+    def relative_change(self) -> float | None:
+        """The change in that quantity as a signed share of what it was; None from zero."""
+        if (sizes := self.sizes) is None or sizes[0] == 0:
+            return None
+        share = (sizes[1] - sizes[0]) / abs(sizes[0])
+        return share if np.isfinite(share) else None
+
+
+@dataclass(slots=True)
+class Step:
+    """The scores that one update made final, from `first_index` on, and the changes it found."""
+
+    first_index: int
+    scores: NDArray[np.float64]  # NaN where the value was missing
+    changes: list[Change]
+
+
+@dataclass(slots=True)
+class Result:
+    """A whole series' scores, NaN where missing or pending, and its changes."""
+
+    scores: NDArray[np.float64]
+    changes: list[Change]
+
+
+@dataclass(slots=True)
+class RunLength:
+    """The posterior over where the current segment began, shortest run first.
+
+    A run length is the number of points since the segment's first, so 0 means that the newest
+    point opened it. Old, similar starts are pooled: an entry stands for every run length from
+    `shortest` to `longest`, of which `run_length` is the likeliest.
+    """
+
+    run_length: NDArray[np.int64]
+    shortest: NDArray[np.int64]
+    longest: NDArray[np.int64]
+    probability: NDArray[np.float64]
+
+
+@dataclass(slots=True)
+class Forecast:
+    """The next point's predictive distribution: its centre and its central 95% interval."""
+
+    mean: float | None
+    interval: tuple[float, float] | None
+    shares: dict[str, float] | None = None
