@@ -1,14 +1,16 @@
 """Bayesian online changepoint detection."""
 
+from detector.compiling import Floats
 from detector.errors import DetectorError, ObservationError, SettingsError, StateError
-from detector.online import Detector, detect
+from detector.online import Detector, compile_model, detect
 from detector.results import Change, Forecast, Regime, Result, RunLength, Step
-from detector.settings import Settings, explain
+from detector.settings import Settings, explain, parse_settings
 
 __all__ = [
     "Change",
     "Detector",
     "DetectorError",
+    "Floats",
     "Forecast",
     "ObservationError",
     "Regime",
@@ -18,6 +20,8 @@ __all__ = [
     "SettingsError",
     "StateError",
     "Step",
+    "compile_model",
     "detect",
     "explain",
+    "parse_settings",
 ]

@@ -9,7 +9,7 @@ MIN_RUN = 5  # points before a segment counts as a regime: more is slower and ig
 _TAIL = 0.025  # probability left out on each side of a change's interval
 
 # A declared change is a row of floats: these fields, then the regime before and the regime after.
-INDEX, TIMESTAMP, LOW, HIGH, DETECTED_INDEX, DETECTED_TIMESTAMP, PROBABILITY, KIND, SIGN = range(9)
+INDEX, TIMESTAMP, LOW, HIGH, DETECTED_INDEX, DETECTED_TIMESTAMP, PROBABILITY, KIND, SIZE = range(9)
 REGIMES = 9
 
 NO_CHANGE, LEVEL, SPREAD, TREND, MIX = range(5)
@@ -82,4 +82,5 @@ def declare(table: Floats, run: Record, column: int, change: Floats) -> None:
     change[HIGH] = max(change[HIGH], change[INDEX])
     newest = run.size - 1
     change[DETECTED_INDEX], change[DETECTED_TIMESTAMP] = table[START, newest], table[TIME, newest]
-    run.settled = int(table[START, run.size - MIN_RUN])
+    # A start that the change's first points could be mistaken for is the same change, re-dated.
+    run.settled = int(max(table[START, run.size - MIN_RUN], change[INDEX] + MIN_RUN - 1))

@@ -11,7 +11,8 @@ from detector import decision, hypotheses, state
 from detector.compiling import Floats, blank_record
 from detector.errors import ObservationError, SettingsError, StateError
 from detector.hypotheses import COUNT, FIRST, START, STATISTICS, WEIGHT
-from detector.models import MODELS, Model
+from detector.models import MODELS
+from detector.models.base import Model
 from detector.results import Change, Direction, Forecast, Kind, Regime, Result, RunLength, Step
 from detector.series import NO_TIMES, as_seconds
 from detector.settings import Settings, parse_settings
@@ -75,8 +76,19 @@ class Detector:
 
     def update(self, values: Any, timestamps: Any = None) -> Step:
         """Take a number or a sequence, in time order. Bad input leaves the detector as it was."""
-        numbers = self._model.encode(values)
-        times = self._check_times(timestamps, len(numbers))
+        numbers = self.encode(values)
+        return self.update_encoded(numbers, self._check_times(timestamps, len(numbers)))
+
+    def encode(self, values: Any) -> Floats:
+        """Values as floats, NaN where missing. One outside the model's support is refused."""
+        return self._model.encode(values)
+
+    def decode(self, numbers: Floats) -> Any:
+        """The values that `encode` turned into these floats."""
+        return self._model.decode(numbers)
+
+    def update_encoded(self, numbers: Floats, times: Floats) -> Step:
+        """`update` without its checks, for encoded values and their ordered Unix seconds."""
         if len(times):
             self._timed, self._newest = True, float(times[-1])
         return self._take(numbers, times, final=False)
@@ -109,9 +121,10 @@ class Detector:
             values, times = self._warm_up(self._held, values, times, final)
         if self._held is not None:
             self.scored = int(self._held[0, 0]) if len(self._held) else self.count
-            return Step(first, np.full(self.scored - first, np.nan), [])
+            blank = np.full(self.scored - first, np.nan)
+            return Step(first, blank, blank.copy(), [])
 
-        scores = np.empty(self.count - first)
+        scores = np.empty((2, self.count - first))
         scores.fill(np.nan)
         changes: list[Change] = []
         run, table = self._run, self._table
@@ -129,7 +142,8 @@ class Detector:
             values, times = values[done:], times[done:]
         size, lag = run["size"], self.settings.lag
         self.scored = int(table[START, max(size - lag, 0)]) if lag and size else self.count
-        return Step(first, scores[: self.scored - first], changes)
+        final_rows = self.scored - first
+        return Step(first, scores[0, :final_rows], scores[1, :final_rows], changes)
 
     def _warm_up(
         self, held: Floats, values: Floats, times: Floats, final: bool
@@ -142,7 +156,9 @@ class Detector:
             rows = np.flatnonzero(~np.isnan(values))
         rows = rows[: wanted - len(held)]
         stamps = times[rows] if len(times) else np.full(len(rows), np.nan)
-        self._held = sample = np.vstack([held, np.column_stack([first + rows, stamps, values[rows]])])
+        self._held = sample = np.vstack(
+            [held, np.column_stack([first + rows, stamps, values[rows]])]
+        )
         if len(sample) < (1 if final else wanted):
             return values, times
         self._held = None
@@ -157,8 +173,8 @@ class Detector:
 
     def _change(self, row: list[float]) -> Change:
         middle = decision.REGIMES + 1 + self._model.remembered
-        sign = row[decision.SIGN]
-        direction: Direction | None = "up" if sign > 0 else "down" if sign < 0 else None
+        kind, size = _KINDS[row[decision.KIND]], row[decision.SIZE]
+        direction: Direction | None = "up" if size > 0 else "down"
         return Change(
             index=int(row[decision.INDEX]),
             timestamp=row[decision.TIMESTAMP] if self._timed else None,
@@ -166,8 +182,9 @@ class Detector:
             detected_index=int(row[decision.DETECTED_INDEX]),
             detected_timestamp=row[decision.DETECTED_TIMESTAMP] if self._timed else None,
             probability=row[decision.PROBABILITY],
-            kind=_KINDS[row[decision.KIND]],
+            kind=kind,
             direction=direction,
+            size=self._model.size(self._memory, size),
             before=self._model.regime(self._memory, row[decision.REGIMES : middle]),
             after=self._model.regime(self._memory, row[middle:]),
         )
@@ -225,7 +242,7 @@ class Detector:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        """The detector that `to_bytes` saved. Raises `StateError` if the bytes cannot be trusted."""
+        """The detector that `to_bytes` saved. Untrustworthy bytes raise `StateError`."""
         sections = state.unpack(data)
         try:
             settings, progress, run, memory, floats = sections
@@ -267,6 +284,13 @@ class Detector:
         return bool(sound and ordered and self.scored == scored and 0 <= self.count < 2**53)
 
 
+def compile_model(name: str) -> None:
+    """Compile a model's kernel now, or load it from the cache, so that no update waits for it."""
+    model, empty = MODELS[name], np.empty((0, 0))
+    run, memory = blank_record(hypotheses.RUN), blank_record(model.memory)
+    model.advance(empty, run, memory, NO_TIMES, NO_TIMES, empty, empty, NO_TIMES)
+
+
 def detect(values: Any, timestamps: Any = None, **options: Any) -> Result:
     """Run a detector over a whole series. The options are the fields of `Settings`.
 
@@ -280,4 +304,5 @@ def detect(values: Any, timestamps: Any = None, **options: Any) -> Result:
         steps.append(detector.finish_warmup())
     pending = np.full(detector.count - detector.scored, np.nan)
     scores = np.concatenate([*(step.scores for step in steps), pending])
-    return Result(scores, steps[-1].changes)
+    outliers = np.concatenate([*(step.outliers for step in steps), pending])
+    return Result(scores, outliers, steps[-1].changes)

@@ -87,10 +87,11 @@ def advance(
 ) -> int:
     """Take in values until they end or `changes` is full, and return the number of changes.
 
-    The four kernels are a model's; `detector.models.base` says what each must do. The end of
-    `scores` lines up with the end of `values`. `times` is empty when there are no timestamps.
+    The four kernels are a model's; `detector.models.base` says what each must do. `scores` has
+    a row of scores and a row of outlier probabilities, which end where `values` ends. `times` is
+    empty when there are no timestamps.
     """
-    origin = run.count + len(values) - len(scores)
+    origin = run.count + len(values) - scores.shape[1]
     found = 0
     for position in range(len(values)):
         if not math.isnan(values[position]):
@@ -103,7 +104,7 @@ def advance(
             scored = run.size - 1 - run.lag
             if scored >= 0:
                 score = table[WEIGHT, scored] if scored else 0.0  # the first point is no change
-                scores[int(table[START, scored]) - origin] = score
+                scores[0, int(table[START, scored]) - origin] = score
             if run.size == 1:
                 run.settled = run.count
 

@@ -1,5 +1,6 @@
 """What a detector hands back."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -32,23 +33,17 @@ class Change:
     probability: float
     kind: Kind
     direction: Direction | None
+    size: float  # how far the level or the spread moved, signed, in the stream's units
     before: Regime
     after: Regime
 
     @property
-    def sizes(self) -> tuple[float, float] | None:
-        """The quantity that changed, before and after: the level, the spread or the slope."""
-        name = {"spread": "spread", "trend": "slope"}.get(self.kind, "level")
-        before, after = getattr(self.before, name), getattr(self.after, name)
-        return None if before is None or after is None else (before, after)
-
-    @property
     def relative_change(self) -> float | None:
-        """The change in that quantity as a signed share of what it was; None from zero."""
-        if (sizes := self.sizes) is None or sizes[0] == 0:
+        """The size as a signed share of the level before; None from a level of zero."""
+        if not self.before.level:
             return None
-        share = (sizes[1] - sizes[0]) / abs(sizes[0])
-        return share if np.isfinite(share) else None
+        share = self.size / abs(self.before.level)
+        return share if math.isfinite(share) else None
 
 
 @dataclass(slots=True)
@@ -57,6 +52,7 @@ class Step:
 
     first_index: int
     scores: NDArray[np.float64]  # NaN where the value was missing
+    outliers: NDArray[np.float64]  # P(a lone spike); NaN where the model has no such notion
     changes: list[Change]
 
 
@@ -65,6 +61,7 @@ class Result:
     """A whole series' scores, NaN where missing or pending, and its changes."""
 
     scores: NDArray[np.float64]
+    outliers: NDArray[np.float64]
     changes: list[Change]
 
 

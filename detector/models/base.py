@@ -8,7 +8,7 @@ A model is a class like `Model` and four kernels, which its `advance` hands to t
   COUNT 0 and statistics of 0; the recursion advances COUNT.
 - `distance(table, column, memory)` is the divergence between a column and the next.
 - `judge(table, run, memory, column, change)` says what kind of change a candidate is, or
-  NO_CHANGE, and writes its SIGN.
+  NO_CHANGE, and writes its SIZE.
 - `adopt(memory, change)` lets a learnt prior move to the regime that has just been declared.
 
 Statistics describe the data alone. The prior is kept apart, in the `memory` record.
@@ -32,7 +32,7 @@ class Model(ABC):
     """The Python side of an observation model. It holds settings only, so detectors share it."""
 
     advance: ClassVar[Callable[..., int]]
-    memory: np.dtype[np.void]  # what the model keeps for a stream besides the hypotheses
+    memory: ClassVar[np.dtype[np.void]]  # what the model keeps for a stream besides the hypotheses
     statistics: int  # rows that it keeps for each hypothesis
     remembered: int  # how many of those, from the first, describe a regime
 
@@ -43,6 +43,14 @@ class Model(ABC):
     def encode(self, values: Any) -> Floats:
         """Values as floats, NaN where missing. One outside the model's support is refused."""
         return as_numbers(values)
+
+    def decode(self, numbers: Floats) -> Any:
+        """The values that `encode` turned into these floats."""
+        return numbers
+
+    def size(self, memory: Record, size: float) -> float:
+        """A change's SIZE in the stream's units."""
+        return size
 
     @abstractmethod
     def learn(self, memory: Record, values: Floats) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from detector import recursion
 from detector.compiling import Floats, Record, entry_point, in_python, kernel
-from detector.decision import LEVEL, NO_CHANGE, REGIMES, SIGN, SPREAD
+from detector.decision import LEVEL, NO_CHANGE, REGIMES, SIZE, SPREAD
 from detector.hypotheses import COUNT, STATISTICS, WEIGHT, padded
 from detector.models import continuous
 from detector.models.base import Model
@@ -75,9 +75,9 @@ def _judge(table: Floats, run: Record, memory: Record, column: int, change: Floa
     # A shift that stands clear of both regimes' noise is one of level, whatever the spread did.
     clear = (new_mean - mean) ** 2 > max(variance, new_variance)
     if clear or level >= spread:
-        change[SIGN] = new_mean - mean
+        change[SIZE] = new_mean - mean
         return LEVEL
-    change[SIGN] = new_variance - variance
+    change[SIZE] = math.sqrt(new_variance) - math.sqrt(variance)
     return SPREAD
 
 
@@ -125,6 +125,9 @@ class Gaussian(Model):
             continuous.learn_units(memory, values)
             memory["kappa"], memory["alpha"], memory["beta"] = _KAPPA, _ALPHA, _ALPHA
             memory["learnt"] = True
+
+    def size(self, memory: Record, size: float) -> float:
+        return continuous.size_in_units(memory, size)
 
     def regime(self, memory: Record, statistics: list[float]) -> Regime:
         count, mean, variance = statistics

@@ -1,0 +1,34 @@
+# Each target sets up all that it needs. Only Python 3.11 or later and make must be there.
+PYTHON ?= python3
+UV := .tools/bin/uv
+RUN := $(UV) run --frozen --quiet --python $(PYTHON) --no-python-downloads
+
+.PHONY: run test test-e2e test-reference lint openapi bench
+
+run: $(UV)  ## serve on loopback; pass flags as ARGS="--port 9000"
+	$(RUN) --no-dev switchpoint serve $(ARGS)
+
+test: $(UV)
+	$(RUN) pytest $(ARGS)
+
+test-e2e: $(UV)  ## needs promtool, git and the package index
+	$(RUN) pytest -m e2e $(ARGS)
+
+test-reference: $(UV)  ## needs DATA=folder of reference data
+	DATA="$(DATA)" $(RUN) pytest -m reference $(ARGS)
+
+lint: $(UV)
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+	$(RUN) lint-imports --no-logo
+
+openapi: $(UV)  ## rewrite openapi/openapi.json
+	$(RUN) python -m service.api > openapi/openapi.json
+
+bench: $(UV)  ## builds a peer that is written in C, so needs a compiler
+	$(RUN) --group bench python -m benchmarks.speed
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv==0.14.0

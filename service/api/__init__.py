@@ -1,0 +1,1 @@
+"""HTTP and WebSocket routes. A route parses, calls one use case and returns."""

@@ -1,0 +1,52 @@
+"""The ASGI application."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from functools import cache, partial
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from service.api import (
+    observations,
+    openapi,
+    operations,
+    problems,
+    socket_writes,
+    streams,
+    subscriptions,
+)
+from service.api.access import Access
+from service.api.middleware import KeepEscapedSlashes, Measure
+from service.config import Config, load_config
+from service.runtime import Service, running
+
+
+def create_app(config: Config | None = None) -> FastAPI:
+    """The application. Each worker builds its own, from the environment."""
+    settings = config or load_config()
+
+    @contextlib.asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
+        async with running(settings) as service:
+            yield {"service": service}
+
+    app = FastAPI(
+        title="Switchpoint",
+        version=version("switchpoint"),
+        description="Streaming changepoint detection. WebSockets are under `x-websockets`.",
+        lifespan=lifespan,
+        generate_unique_id_function=lambda route: route.name,
+        redirect_slashes=False,
+        # These two pages would load their scripts from another site.
+        docs_url=None,
+        redoc_url=None,
+    )
+    for routes in (observations, streams, socket_writes, subscriptions, operations):
+        app.include_router(routes.router)
+    problems.install(app)
+    app.add_middleware(KeepEscapedSlashes)
+    app.add_middleware(Access, config=settings)
+    app.add_middleware(Measure)
+    app.openapi = cache(partial(openapi.document, app))  # type: ignore[method-assign]
+    return app

@@ -1,0 +1,78 @@
+"""Reading a request and writing a reply, for all routes."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+from urllib.parse import unquote
+
+from fastapi import Depends, Path, Request, Response
+from pydantic import AfterValidator, BaseModel, ValidationError
+from starlette.requests import ClientDisconnect, HTTPConnection
+
+from detector import explain
+from service.documents import to_json
+from service.errors import InvalidError, TooLargeError
+from service.runtime import Service
+from service.stream_config import check_name
+
+Body = TypeVar("Body", bound=BaseModel)
+Parsed = TypeVar("Parsed")
+
+SMALL_BODY = 256 << 10  # the limit on settings, and the most that is parsed on the event loop
+
+
+def service_of(connection: HTTPConnection) -> Service:
+    """The running service."""
+    service: Service = connection.scope["state"]["service"]
+    return service
+
+
+async def _service(connection: HTTPConnection) -> Service:
+    return service_of(connection)
+
+
+def stream_name(segment: str) -> str:
+    """The name in a path's segment."""
+    return check_name(unquote(segment))
+
+
+Running = Annotated[Service, Depends(_service)]
+Name = Annotated[
+    str,
+    AfterValidator(stream_name),
+    Path(description="Percent-encoded, a slash as %2F.", examples=["checkout-latency"]),
+]
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    """The body, refused as soon as it is known to be over the limit."""
+    chunks, size = [], 0
+    if int(request.headers.get("content-length", 0)) <= limit:
+        try:
+            async for chunk in request.stream():
+                chunks.append(chunk)
+                if (size := size + len(chunk)) > limit:
+                    break
+            else:
+                return b"".join(chunks)
+        except ClientDisconnect:
+            raise InvalidError("the connection closed before the body ended") from None
+    raise TooLargeError(f"the body is larger than the limit of {limit:,} bytes")
+
+
+def parse_json(model: type[Body], body: bytes | str) -> Body:
+    """A JSON body. Its content type is not checked, so that `curl -d` works as it stands."""
+    try:
+        return model.model_validate_json(body, strict=True)
+    except ValidationError as error:
+        raise InvalidError(explain(error)) from None
+
+
+async def off_loop_if_large(body: bytes | str, parse: Callable[[], Parsed]) -> Parsed:
+    """Parse a large body in a thread, so that other requests go on."""
+    return parse() if len(body) <= SMALL_BODY else await asyncio.to_thread(parse)
+
+
+def reply(document: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    """A JSON response."""
+    return Response(to_json(document), status, headers, "application/json")

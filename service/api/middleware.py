@@ -1,0 +1,61 @@
+"""What every request passes through besides access: path escapes and measurement."""
+
+import re
+import time
+from functools import cache
+from urllib.parse import unquote
+
+from prometheus_client import Counter, Histogram
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from service import metrics
+
+_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
+
+
+class KeepEscapedSlashes:
+    """Routes on a path in which %2F is still escaped, so that a stream's name can hold a slash."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if b"%" in scope.get("raw_path", b""):
+            raw = scope["raw_path"].decode(errors="replace")
+            scope["path"] = unquote(re.sub(r"%(?=2[fF5])|%(?![0-9a-fA-F]{2})", "%25", raw))
+        await self._app(scope, receive, send)
+
+
+@cache
+def _series(method: str, route: str, status: int) -> tuple[Counter, Histogram]:
+    return metrics.REQUESTS.labels(method, route, status), metrics.LATENCY.labels(method, route)
+
+
+def record(method: str, route: str, status: int, started: float) -> None:
+    """Count a request, and time it from a reading of `perf_counter`."""
+    requests, latency = _series(method, route, status)
+    requests.inc()
+    latency.observe(time.perf_counter() - started)
+
+
+class Measure:
+    """Counts and times HTTP requests by route, never by path, which users choose."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        started, status = time.perf_counter(), 500
+
+        async def note_status(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            await self._app(scope, receive, note_status)
+        finally:
+            method = scope["method"] if scope["method"] in _METHODS else "other"
+            record(method, getattr(scope.get("route"), "path", "other"), status, started)

@@ -1,0 +1,77 @@
+"""Query parameters. Unknown ones are refused, since a misspelt `backfill` would page someone."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from service.feed import Filter
+from service.files.series import FileOptions
+from service.stream_config import parse_label_filters
+
+
+class NoQuery(BaseModel):
+    """The base of them all."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class WriteQuery(NoQuery):
+    """For any write."""
+
+    backfill: bool = Field(False, description="Store the changes, but make none an alert.")
+
+
+class StreamWriteQuery(WriteQuery, FileOptions):
+    """For a write to one stream."""
+
+    scores: bool = Field(True, description="Return the rows that the write made final.")
+
+
+class Resume(NoQuery):
+    """For anything that goes on from a cursor."""
+
+    after: str | None = Field(None, description="A cursor from an earlier reply.")
+
+
+class Paging(Resume):
+    """For a page of changes."""
+
+    limit: int = Field(1000, ge=1, le=10_000)
+
+
+class _Labelled(NoQuery):
+    label: list[str] = Field([], description="`name=value`. If repeated, all must match.")
+
+
+class StreamsQuery(Resume, _Labelled):
+    """For a page of streams."""
+
+    prefix: str = ""
+    limit: int = Field(100, ge=1, le=10_000)
+
+
+class FeedQuery(Resume, _Labelled):
+    """For the feed of all changes."""
+
+    stream: list[str] = Field([], description="A stream's name. If repeated, any may match.")
+    alerts: bool = Field(False, description="Only changes that passed their alert rule.")
+
+    def wanted(self) -> Filter:
+        """The filter that these parameters ask for."""
+        return Filter(frozenset(self.stream), parse_label_filters(self.label), self.alerts)
+
+
+class FeedPaging(FeedQuery, Paging):
+    """For a page of the feed."""
+
+
+class ScoresQuery(NoQuery):
+    """For a stream's rows."""
+
+    start: str | None = Field(None, description="Earliest timestamp: ISO 8601 or Unix seconds.")
+    end: str | None = Field(None, description="Latest timestamp, included.")
+    from_index: int = Field(
+        0, gt=-(2**53), lt=2**53, description="First index. -100 means the last 100 rows."
+    )
+    limit: int = Field(20_000, ge=1, le=1_000_000)
+    format: Literal["json", "csv"] | None = Field(None, description="Or use the Accept header.")

@@ -1,0 +1,84 @@
+"""`switchpoint detect`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from service.errors import InvalidError
+
+
+def detect(
+    file: Annotated[Path, Parameter(allow_leading_hyphen=True)],
+    /,
+    *,
+    json: bool = False,
+    time: str | None = None,
+    value: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    dates: Literal["dmy", "mdy"] | None = None,
+    model: str | None = None,
+    expected_runlength: float | None = None,
+    lag: int | None = None,
+    threshold: float | None = None,
+    prior: str | None = None,
+    timezone: str | None = None,
+) -> None:
+    """Print the changes in a CSV file. Needs no server.
+
+    Parameters
+    ----------
+    file
+        The file, or - for standard input.
+    json
+        Print {"changes": [...]} instead of a table.
+    time
+        The time column, or none. Found by its name and content if left out.
+    value
+        The value column, if there are several.
+    decimal
+        The decimal mark, if the numbers do not show it.
+    dates
+        Whether the day or the month comes first, if the dates do not show it.
+    model
+        The observation model.
+    expected_runlength
+        Points expected between changes.
+    lag
+        Points to wait before a point is scored.
+    threshold
+        Posterior probability at which a change is declared.
+    prior
+        An explicit prior, as JSON.
+    timezone
+        The zone of times that have no offset, such as Europe/Paris.
+    """
+    import orjson
+
+    from service import offline
+    from service.documents import to_json
+    from service.files.series import FileOptions
+
+    try:
+        data = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
+    except OSError as error:
+        raise InvalidError(f"cannot read {file}: {error.strerror}") from None
+    try:
+        given_prior = prior and orjson.loads(prior)
+    except ValueError as error:
+        raise InvalidError(f"--prior is not JSON: {error}") from None
+    settings = {
+        "model": model,
+        "expected_runlength": expected_runlength,
+        "lag": lag,
+        "threshold": threshold,
+        "prior": given_prior,
+        "timezone": timezone,
+    }
+    report = offline.detect_in_file(
+        data,
+        FileOptions(time=time, value=value, decimal=decimal, dates=dates),
+        {name: setting for name, setting in settings.items() if setting is not None},
+    )
+    print(to_json(report.document()).decode() if json else report.text())

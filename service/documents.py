@@ -1,0 +1,82 @@
+"""Changes and regimes as users read them: JSON documents and a one-line summary."""
+
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import orjson
+
+from detector import Change, Regime
+from service.times import as_datetime, rfc3339
+
+Document = dict[str, Any]
+
+
+def to_json(document: Any) -> bytes:
+    """JSON in which NaN is null, arrays are lists and datetime64 is RFC 3339."""
+    options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z
+    return orjson.dumps(document, option=options)
+
+
+def regime_document(regime: Regime) -> Document:
+    """A regime's level and spread, and whatever else its model knows."""
+    extras = {"slope": regime.slope, "shares": regime.shares}
+    known = {name: value for name, value in extras.items() if value is not None}
+    return {"level": regime.level, "spread": regime.spread, **known}
+
+
+def change_document(change: Change, stream: str, timezone: str) -> Document:
+    """The fields of a change that do not depend on where it is stored."""
+    return {
+        "stream": stream,
+        "index": change.index,
+        "timestamp": rfc3339(change.timestamp),
+        "interval": change.interval,
+        "detected_index": change.detected_index,
+        "detected_timestamp": rfc3339(change.detected_timestamp),
+        "probability": change.probability,
+        "kind": change.kind,
+        "direction": change.direction,
+        "size": change.size,
+        "relative_change": change.relative_change,
+        "before": regime_document(change.before),
+        "after": regime_document(change.after),
+        "summary": f"{stream} {what_changed(change)}, {_when(change, timezone)}",
+    }
+
+
+def what_changed(change: Change) -> str:
+    """A change in words, such as "rose 50%, from 120 to 180"."""
+    before, after, up = change.before, change.after, change.direction == "up"
+    if change.kind == "spread":
+        verb = "became noisier" if up else "became steadier"
+        return f"{verb}, its spread going {_from_to(before.spread, after.spread)}"
+    verb = "rose" if up else "fell"
+    relative = change.relative_change
+    # A percentage of a level that is lost in its own noise would say nothing.
+    if relative is not None and abs(before.level or 0) > (before.spread or 0) / 2:
+        verb += f" {_figure(abs(relative) * 100, 2)}%,"
+    return f"{verb} {_from_to(before.level, after.level)}"
+
+
+def _from_to(before: float | None, after: float | None) -> str:
+    """Two numbers with enough digits to show the gap between them to about a tenth."""
+    a, b = before or 0.0, after or 0.0
+    digits = 3
+    while digits < 15 and 0 < abs(a - b) < max(abs(a), abs(b)) * 10.0 ** (2 - digits) / 2:
+        digits += 1
+    return f"from {_figure(a, digits)} to {_figure(b, digits)}"
+
+
+def _figure(number: float, digits: int) -> str:
+    rounded = float(f"{number:.{digits}g}")
+    return f"{rounded:,.15g}" if abs(rounded) < 1e15 else f"{rounded:.{digits}g}"
+
+
+def _when(change: Change, timezone: str) -> str:
+    if change.timestamp is None:
+        return f"at index {change.index}"
+    moment = as_datetime(change.timestamp).astimezone(ZoneInfo(timezone))
+    day = f"{moment.day} {moment:%B}"
+    if (moment.hour, moment.minute, moment.second) == (0, 0, 0):
+        return f"on {day} {moment.year}"
+    return f"at {moment:%H:%M %Z} on {day}"

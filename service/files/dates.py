@@ -1,0 +1,121 @@
+"""A column of text as timestamps, in the common spellings of dates."""
+
+import contextlib
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Literal
+
+import numpy as np
+
+from detector import Floats
+from service.errors import InvalidError
+from service.files.table import Column
+from service.times import Times, parse_times
+
+DateOrder = Literal["dmy", "mdy"]
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_CLOCK = r"""
+    (?:[\sT,_]+ (?P<hour>\d\d?) [:.] (?P<minute>\d\d) (?:[:.] (?P<second>\d\d) (?P<part>[.,]\d+)?)?
+       \s* (?P<half>[ap]\.?m\.?)? \s* (?P<zone>Z|UTC|GMT|[+-]\d\d:?\d\d)?)?
+"""
+_MONTH = r"(?P<month>[a-z]{3,9})\.?"
+_DATES = (
+    r"(?P<year>\d{4}) (?:[-/.] (?P<month>\d\d?) (?:[-/.] (?P<day>\d\d?))?)?",
+    r"(?P<year>\d{4}) [-\s]? Q (?P<quarter>[1-4])",
+    r"(?P<one>\d\d?) [-/.] (?P<two>\d\d?) [-/.] (?P<year>\d{4}|\d\d)",
+    rf"(?:[a-z]{{3,9}},\s+)? (?P<day>\d\d?) \.?[-\s]* {_MONTH} [-,\s]* (?P<year>\d{{4}}|\d\d)",
+    rf"(?:[a-z]{{3,9}},\s+)? {_MONTH} \s+ (?P<day>\d\d?) (?:st|nd|rd|th)? ,?\s+ (?P<year>\d{{4}})",
+    rf"{_MONTH} [-\s]+ (?P<year>\d{{4}})",
+)
+_FORMS = [re.compile(date + _CLOCK, re.VERBOSE | re.IGNORECASE) for date in _DATES]
+_NUMBER = re.compile(r"-?\d+(\.\d*)?(e\+?\d+)?", re.IGNORECASE)
+_COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d")
+
+
+def is_date(cell: str) -> bool:
+    """Whether a cell is written as a date, rather than as a number that might be one."""
+    return not _NUMBER.fullmatch(cell) and _fields(cell) is not None
+
+
+def _fields(cell: str) -> dict[str, str | None] | None:
+    return next((found.groupdict() for form in _FORMS if (found := form.fullmatch(cell))), None)
+
+
+def read_times(column: Column, order: DateOrder | None) -> Times:
+    """Dates, bare years, or Unix time in seconds, milliseconds, microseconds or nanoseconds."""
+    cells = column.cells
+    if "" in cells:
+        raise column.fault(cells.index(""), "is blank, and every row needs its time")
+    try:
+        if not _NUMBER.fullmatch(cells[0]) or _COMPACT.fullmatch(cells[0]):
+            with contextlib.suppress(InvalidError):
+                return parse_times(cells)
+        elif not all(len(cell) == 4 and "1000" <= cell < "3000" for cell in cells):
+            return parse_times(_unix_seconds(np.array(_each(column, float))).tolist())
+        day_first = (order or _order(column)) == "dmy"
+        return parse_times(_each(column, lambda cell: _spelled(cell, day_first)))
+    except InvalidError as error:
+        if error.row is None:
+            raise
+        raise column.fault(error.row, "is not a date or a time") from None
+
+
+def _each(column: Column, read: Callable[[str], object]) -> list[object]:
+    items = []
+    for position, cell in enumerate(column.cells):
+        try:
+            items.append(read(cell))
+        except ValueError:
+            raise column.fault(position, "is not a date or a time") from None
+    return items
+
+
+def _unix_seconds(numbers: Floats) -> Floats:
+    """The unit is the coarsest that does not put the times past the year 5000."""
+    size = np.nanmedian(np.abs(numbers))
+    unit: float = next((unit for unit in (1, 1e3, 1e6) if size < unit * 1e11), 1e9)
+    return numbers / unit
+
+
+def _order(column: Column) -> DateOrder | None:
+    """Which of day and month comes first, where some date shows it."""
+    two_ways = None
+    for position, cell in enumerate(column.cells):
+        if found := _FORMS[2].fullmatch(cell):
+            one, two = int(found["one"]), int(found["two"])
+            if max(one, two) > 12:
+                return "dmy" if one > 12 else "mdy"
+            if two_ways is None and one != two:
+                two_ways = position
+    if two_ways is not None:
+        raise column.fault(two_ways, "may have the day or the month first: set dates to dmy or mdy")
+    return None
+
+
+def _spelled(cell: str, day_first: bool) -> datetime:
+    if (found := _fields(cell)) is None:
+        return datetime.fromisoformat(cell)
+    fields = {name: text.lower() for name, text in found.items() if text}
+    if "one" in fields:
+        fields["day"], fields["month"] = (
+            fields[k] for k in ("one", "two")[:: 1 if day_first else -1]
+        )
+    month = fields.get("month") or str(int(fields.get("quarter", 1)) * 3 - 2)
+    year, hour = int(fields["year"]), int(fields.get("hour", 0))
+    if len(fields["year"]) == 2:
+        year += 2000 if year < 69 else 1900  # as POSIX reads them
+    if "half" in fields:
+        hour = hour % 12 + (12 if fields["half"][0] == "p" else 0)
+    zone = fields.get("zone")
+    return datetime(
+        year,
+        int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1,
+        int(fields.get("day", 1)),
+        hour,
+        int(fields.get("minute", 0)),
+        int(fields.get("second", 0)),
+        int(fields.get("part", ".")[1:7].ljust(6, "0")),
+        (zone and (datetime.strptime(zone, "%z").tzinfo if zone[0] in "+-" else UTC)) or None,
+    )

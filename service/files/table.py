@@ -1,0 +1,145 @@
+"""From a delimited file's bytes to named columns of text."""
+
+import csv
+import io
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+
+import charset_normalizer
+
+from service.errors import InvalidError, TooLargeError
+
+_DELIMITERS = "\t;|,"  # in order of preference: a comma may also be a decimal mark
+_SAMPLE_ROWS = 200
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+MISSING = frozenset({"", ".", "-", "na", "n/a", "#n/a", "nan", "null"})
+_LOOKS_LIKE_DATA = re.compile(r"[-+−(]?[$€£]?[.,]?\d[\d\s.,:/'’TZeE+-]*\)?%?")  # noqa: RUF001
+
+
+@dataclass
+class Column:
+    """A column's name, and its cells with the file's line for each."""
+
+    name: str
+    cells: list[str]
+    lines: list[int]
+
+    def fault(self, position: int, reason: str) -> InvalidError:
+        """An error that points at one cell."""
+        cell = self.cells[position]
+        where = f"line {self.lines[position]}, column {self.name!r:.60}"
+        return InvalidError(f"{where}: {cell!r:.60} {reason}")
+
+
+@dataclass
+class Table:
+    """Columns of one length."""
+
+    columns: list[Column]
+    delimiter: str
+
+    def column(self, name: str) -> Column:
+        """A column by its name in any case, or by its number from 1."""
+        for key in (str, str.casefold):
+            if found := [c for c in self.columns if key(c.name) == key(name.strip())]:
+                if len(found) > 1:
+                    raise InvalidError(f"{len(found)} columns are named {name!r}: give a number")
+                return found[0]
+        if name.isdecimal() and 0 < int(name) <= len(self.columns):
+            return self.columns[int(name) - 1]
+        raise InvalidError(f"there is no column {name!r:.60}; the file has {names(self.columns)}")
+
+
+def names(columns: list[Column]) -> str:
+    """Columns' names, for a message."""
+    return ", ".join(f"{column.name!r:.40}" for column in columns[:20])
+
+
+def read_table(data: bytes, max_rows: int | None = None) -> Table:
+    """Title lines above the header and blank rows are passed over. Nothing else is."""
+    decoded = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    text = "" if decoded is None else str(decoded)
+    if decoded is None or "\0" in text:
+        raise InvalidError("this is not a text file in UTF-8, UTF-16 or Windows-1252")
+    delimiter = max(_DELIMITERS, key=lambda mark: _fit(text, mark))
+    rows, lines = _split(text, delimiter, None if max_rows is None else max_rows + _SAMPLE_ROWS)
+    filled = [position for position, row in enumerate(rows) if any(row)]
+    if not filled:
+        raise InvalidError("the file is empty")
+    width = _usual_width([rows[position] for position in filled[:_SAMPLE_ROWS]])
+    start, header = _find_start(rows, filled, width)
+    width = len(header) or width
+    # With one column, a blank line between values is how a missing one is saved.
+    spaced = len(filled) * 2 <= filled[-1] - filled[0] + 3
+    kept = range(start, filled[-1] + 1) if width == 1 and not spaced else filled
+    kept = [position for position in kept if position >= start]
+    if not kept:
+        raise InvalidError("the file has a header but no rows")
+    if max_rows is not None and (len(kept) > max_rows or len(rows) >= max_rows + _SAMPLE_ROWS):
+        raise TooLargeError(f"a file may have {max_rows:,} rows at most")
+    rows, lines = [rows[position] for position in kept], [lines[position] for position in kept]
+    for row, line in zip(rows, lines, strict=True):
+        if len(row) > width and any(row[width:]):
+            raise InvalidError(
+                f"line {line} has {len(row)} cells, but the table has {width} columns"
+            )
+    cells = zip_longest(*rows, [""] * width, fillvalue="")
+    columns = [
+        Column(name or str(number), list(column[:-1]), lines)
+        for number, (name, column) in enumerate(zip(header or [""] * width, cells, strict=False), 1)
+        if name or any(column)
+    ]
+    return Table(columns, delimiter)
+
+
+def _split(text: str, delimiter: str, limit: int | None) -> tuple[list[list[str]], list[int]]:
+    source = io.StringIO(text, newline="")
+    reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True)
+    rows, lines = [], []
+    try:
+        for row in islice(reader, limit):
+            rows.append([cell.strip() for cell in row])
+            lines.append(reader.line_num)
+    except csv.Error as error:
+        raise InvalidError(f"line {reader.line_num} is not valid CSV: {error}") from None
+    return rows, lines
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    counts = Counter(map(len, reversed(rows)))
+    return counts.most_common(1)[0][0]
+
+
+def _fit(text: str, delimiter: str) -> bool:
+    """Whether a delimiter splits most rows. If none does, the first leaves them whole."""
+    rows = [row for row in _split(text[:200_000], delimiter, _SAMPLE_ROWS)[0] if any(row)]
+    if not rows or _usual_width(rows) == 1:
+        return False
+    # Under a header of one cell, commas are decimal marks or thousands separators.
+    bare = all(re.fullmatch(r"-?[\d.]+", cell) for row in rows[1:] for cell in row)
+    return not (delimiter == "," and bare and len(rows[0]) == 1)
+
+
+def _is_data(row: list[str]) -> bool:
+    return any(_LOOKS_LIKE_DATA.fullmatch(cell) for cell in row)
+
+
+def _find_start(rows: list[list[str]], filled: list[int], width: int) -> tuple[int, list[str]]:
+    """The first row of data, and the header above it if there is one."""
+    sample = filled[:_SAMPLE_ROWS]
+    wide = [p for p in sample if len(rows[p]) >= width and not rows[p][0].startswith("#")] or sample
+    # A title, as a spreadsheet saves it, is one cell and then blanks.
+    several = [p for p in wide if sum(map(bool, rows[p])) > 1]
+    first_data = next((p for p in wide if _is_data(rows[p])), None)
+    if first_data is None:  # a table of text
+        header = (several or wide)[0]
+        return header + 1, rows[header]
+    above = [p for p in wide if p < first_data]
+    named = [p for p in above if not all(cell.casefold() in MISSING for cell in rows[p])]
+    if not named:
+        return wide[0], []
+    header = max(named, key=lambda p: (sum(map(bool, rows[p])), p if width == 1 else -p))
+    return header + 1, rows[header]

@@ -1,0 +1,208 @@
+"""A stream in memory: it applies writes, and turns what they did into an edit."""
+
+import math
+from typing import Self
+
+import numpy as np
+
+from detector import Change, Detector, Floats, ObservationError, Step
+from service.documents import change_document, to_json
+from service.errors import InvalidError, ServiceError
+from service.ingest import ordering
+from service.ingest.parts import Outcome, Part, Receipt
+from service.store.edits import Edit
+from service.store.head import Head
+from service.store.keys import StreamKeys
+from service.store.rows import BLOCK, TIME, VALUE, Rows, Tail
+from service.store.streams import Stored
+from service.stream_config import StreamConfig, read_config
+from service.times import Times, in_zone
+
+_DISCRETE_MODELS = ("bernoulli", "categorical")  # equal values at one timestamp are ordinary
+_LEAST_PENDING_KEPT = 4096  # rows that may wait behind a run of missing values, at any retention
+
+
+class LiveStream:
+    """A copy of a stream at one version. After `apply`, keep it only if the edit is committed."""
+
+    __slots__ = ("config", "detector", "head", "keys", "sealed_rows", "tail")
+
+    def __init__(
+        self, name: str, config: StreamConfig, head: Head, detector: Detector, tail: Tail
+    ) -> None:
+        self.keys = StreamKeys(name)
+        self.config = config
+        self.head = head
+        self.detector = detector
+        self.tail = tail
+        self.sealed_rows: Rows | None = None  # fetched for a write that reaches back past the tail
+
+    @classmethod
+    def new(cls, name: str, config: StreamConfig) -> Self:
+        """A stream that its first edit will create."""
+        detector, head = Detector(config.settings), Head.new()
+        head.warmup_left = detector.warmup_left
+        return cls(name, config, head, detector, Tail(0))
+
+    @classmethod
+    def load(cls, name: str, stored: Stored) -> Self:
+        """Rebuild the detector from its checkpoint and the points since.
+
+        Every change is checkpointed, so the replay only rebuilds state and decides nothing.
+        """
+        detector = Detector.from_bytes(stored.state)
+        since = stored.tail.rows(stored.head.checkpoint).cells
+        if len(since):
+            detector.update_encoded(since[:, VALUE].copy(), since[:, TIME].copy())
+        return cls(name, read_config(stored.config), stored.head, detector, stored.tail)
+
+    def reaches_back_to(self, parts: list[Part]) -> float | None:
+        """The earliest time of these parts, if sealed rows are needed to tell its duplicates."""
+        earliest = math.inf
+        if self.head.sealed:
+            for part in parts:
+                if part.times is not None and len(part.rows):
+                    seconds = in_zone(part.times, self.config.timezone)
+                    earliest = min(earliest, seconds[0] if len(seconds) == 1 else seconds.min())
+        return float(earliest) if earliest <= self.head.sealed_until else None
+
+    def apply(self, parts: list[Part], now: float) -> Edit:
+        """Give each part its result, and return the edit that makes those results true."""
+        head = self.head
+        edit = Edit(self.keys, head.version if head.commits else b"")
+        count, changes, applied = head.count, head.changes, False
+        receipts: dict[bytes, Receipt] = {}
+        for part in parts:
+            receipt_id = part.options.receipt_id
+            if earlier := part.earlier or receipts.get(receipt_id):
+                part.result = _replay(part, earlier, self.config)
+                continue
+            if receipt_id:
+                edit.receipt_ids.append(receipt_id)
+            try:
+                part.result = outcome = self._write(part, now, edit)
+            except ServiceError as error:
+                row = None if error.row is None else part.rows[error.row]
+                part.result = type(error)(error.reason, row)
+                continue
+            applied = True
+            if receipt_id:
+                receipts[receipt_id] = outcome.receipt
+                edit.add_receipt(head, receipt_id, outcome.receipt.pack())
+        self.sealed_rows = None
+        if head.count > count or receipts or (applied and not head.commits):
+            self.save(edit, checkpoint=head.changes > changes or not count)
+        return edit
+
+    def save(self, edit: Edit, checkpoint: bool) -> None:
+        """Add to an edit all that has happened since the last."""
+        head, config = self.head, self.config
+        if not edit.version:
+            edit.set_config(config.stored, config.labels)
+        sealable = 0
+        if checkpoint or head.count - head.checkpoint >= BLOCK:
+            edit.set_state(self.detector.to_bytes())
+            head.checkpoint = head.count
+            dropped = head.count - max(config.retention, _LEAST_PENDING_KEPT)
+            sealable = max(head.scored, dropped) // BLOCK * BLOCK
+        if sealable > head.sealed:
+            rows = self.tail.seal(sealable)
+            head.sealed, head.sealed_until = sealable, float(rows.cells[-1, TIME])
+            edit.seal(rows, self.tail.unsaved(), config.retention)
+        else:
+            edit.append_tail(self.tail.unsaved())
+        head.warmup_left = self.detector.warmup_left
+        head.run_length = self.detector.expected_run_length
+        edit.set_head(head)
+
+    def _write(self, part: Part, now: float, edit: Edit) -> Outcome:
+        head = self.head
+        scored, changes = head.scored, head.changes
+        times, values = self._admit(part, now)
+        documents: list[bytes] = []
+        if len(values):
+            if not head.count:
+                head.by_index = part.times is None
+                self.detector = Detector(self.config.settings, by_index=head.by_index)
+            self.tail.add_points(times, values)
+            head.count += len(values)
+            head.newest, head.value = float(times[-1]), _newest(values, head.value)
+            step = self.detector.update_encoded(values, times)
+            documents = self.record(step, now, edit, part.options.backfill)
+        counts = (len(values), len(part.rows) - len(values))
+        progress = (scored, head.scored, changes, head.changes)
+        receipt = Receipt(part.options.fingerprint, head.epoch, *counts, *progress)
+        rows = self.tail.rows(scored, head.scored) if part.options.scores else None
+        return Outcome(receipt, self.config, documents, rows)
+
+    def record(self, step: Step, now: float, edit: Edit, backfill: bool) -> list[bytes]:
+        """Keep a step's scores and changes, and return the changes as JSON."""
+        head = self.head
+        if self.detector.scored > head.scored:
+            self.tail.add_marks(step.first_index, step.scores, step.outliers, now)
+            head.scored, head.score = self.detector.scored, _newest(step.scores, head.score)
+        return [self._announce(change, edit, backfill) for change in step.changes]
+
+    def _announce(self, change: Change, edit: Edit, backfill: bool) -> bytes:
+        head, config = self.head, self.config
+        alert = not backfill and config.alert.passes(change)
+        head.changes += 1
+        head.alerts += alert
+        head.last_change = math.nan if change.timestamp is None else change.timestamp
+        document = to_json(
+            {
+                "id": f"{head.epoch:016x}-{head.changes}",
+                **change_document(change, self.keys.name, config.timezone),
+                "labels": config.labels,
+                "backfill": backfill,
+                "alert": alert,
+            }
+        )
+        edit.add_change(head.changes, document)
+        edit.publish(document, alert)
+        return document
+
+    def _admit(self, part: Part, now: float) -> tuple[Floats, Floats]:
+        """The part's new points, as timestamps and encoded values."""
+        try:
+            values = self.detector.encode(part.values)
+        except ObservationError as error:
+            raise InvalidError(error.reason, error.row) from None
+        newest = self.head.newest
+        if part.times is None or not len(values):
+            return np.full(len(values), max(round(now, 6), newest)), values
+        keep_ties = bool(part.options.receipt_id) or self.config.model in _DISCRETE_MODELS
+        times = self._in_zone(part.times, values, keep_ties)
+        return ordering.new_points(times, values, newest, now, self._history, keep_ties)
+
+    def _in_zone(self, times: Times, values: Floats, keep_ties: bool) -> Floats:
+        def second_pass(row: int, first_reading: float) -> bool:
+            if first_reading >= self.head.newest:
+                return False
+            # Rows that repeat what is stored are a retry, not the clock going back.
+            alone = keep_ties and len(values) == 1
+            stored = ordering.stored_points(self._history(first_reading))
+            return alone or not stored[first_reading, values[row]]
+
+        return in_zone(times, self.config.timezone, second_pass)
+
+    def _history(self, earliest: float) -> Rows:
+        rows = self.tail.rows()
+        if sealed := self.sealed_rows:
+            older = sealed.between(0, rows.first)
+            rows = Rows(older.first, np.concatenate([older.cells, rows.cells]))
+        return rows.during(earliest, math.inf)
+
+
+def _newest(numbers: Floats, otherwise: float) -> float:
+    """The last number that is not NaN."""
+    if not math.isnan(last := float(numbers[-1])):
+        return last
+    present = numbers[~np.isnan(numbers)]
+    return float(present[-1]) if len(present) else otherwise
+
+
+def _replay(part: Part, earlier: Receipt, config: StreamConfig) -> Outcome | ServiceError:
+    if earlier.fingerprint != part.options.fingerprint:
+        return InvalidError("this Idempotency-Key was used before, with other points")
+    return Outcome(earlier, config)

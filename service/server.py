@@ -1,0 +1,85 @@
+"""Starting the service: its store, its socket and its workers."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import socket
+import sys
+import tempfile
+
+import uvicorn
+from uvicorn.supervisors import Multiprocess
+
+from detector import Settings, compile_model
+from service.config import Config, is_loopback
+from service.errors import StartupError
+from service.store.connection import Connection
+from service.store.embedded import embedded_redis
+
+_DRAIN_SECONDS = 20
+
+
+def run(config: Config) -> None:
+    """Serve until SIGTERM or Ctrl-C, then finish what is in flight."""
+    keys = config.api_key.get_secret_value() if config.api_key else ""
+    if not is_loopback(config.host) and not keys.strip(", "):
+        raise StartupError(
+            f"listening on {config.host} would open the service to the network: "
+            "set SWITCHPOINT_API_KEY first"
+        )
+    # uvicorn raises the signal again once it has drained. This lets the store stop in order.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with contextlib.ExitStack() as stack, contextlib.suppress(KeyboardInterrupt):
+        listener = stack.enter_context(_bind(config.host, config.port))
+        if config.redis_url:
+            url, store = config.redis_url.get_secret_value(), "in the given Redis"
+        else:
+            url = stack.enter_context(embedded_redis(config.data_dir, config.redis_server))
+            store = f"in {config.data_dir}"
+        asyncio.run(_check_store(url))
+        compile_model(Settings().model)  # once, rather than in every worker
+        # Workers are new processes, which read their settings from the environment.
+        os.environ["SWITCHPOINT_REDIS_URL"] = url
+        if config.workers > 1:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="switchpoint-"))
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        options = uvicorn.Config(
+            "service.api.app:create_app",
+            factory=True,
+            workers=config.workers,
+            access_log=False,
+            log_level="warning",
+            proxy_headers=False,
+            ws_max_size=config.max_body_bytes,
+            ws_per_message_deflate=False,
+            timeout_keep_alive=75,  # longer than common scrape and push intervals
+            timeout_graceful_shutdown=_DRAIN_SECONDS,
+            timeout_worker_healthcheck=60,
+        )
+        listener.listen(options.backlog)
+        host = f"[{config.host}]" if ":" in config.host else config.host
+        address = f"http://{host}:{listener.getsockname()[1]}"
+        print(f"Switchpoint is listening on {address}, with its data {store}", flush=True)
+        if config.workers > 1:
+            Multiprocess(options, sockets=[listener]).run()
+        else:
+            uvicorn.Server(options).run([listener])
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((host, port))
+    except OSError as error:
+        listener.close()
+        raise StartupError(
+            f"cannot listen on {host}:{port} ({error.strerror}): choose another --host or --port"
+        ) from None
+    return listener
+
+
+async def _check_store(url: str) -> None:
+    await (await Connection.open(url)).close()

@@ -1,0 +1,63 @@
+"""A stream's head: the counters and latest readings that every commit rewrites."""
+
+import math
+import secrets
+import struct
+import time
+from dataclasses import dataclass, fields
+from operator import attrgetter
+from typing import Self
+
+
+@dataclass(slots=True)
+class Head:
+    """The first two fields are the version that a commit compares."""
+
+    epoch: int  # random, and new whenever a name starts another life, so ids are never reused
+    commits: int = 0
+    config_version: int = 1
+    count: int = 0  # points ever stored
+    scored: int = 0  # rows before this index are final
+    sealed: int = 0  # rows before this index are in blocks, and the rest in the tail
+    checkpoint: int = 0  # points that the stored detector state has seen
+    changes: int = 0  # changes ever stored
+    alerts: int = 0
+    receipts: int = 0  # receipts ever stored
+    warmup_left: int = 0
+    by_index: bool = False  # the first points came without timestamps
+    created_at: float = math.nan
+    newest: float = -math.inf  # timestamp of the newest point
+    sealed_until: float = -math.inf  # timestamp of the newest sealed point
+    value: float = math.nan  # the newest that is not missing
+    score: float = math.nan  # likewise
+    run_length: float = math.nan  # the posterior mean
+    last_change: float = math.nan  # when its new regime began
+
+    @classmethod
+    def new(cls) -> Self:
+        """The head of a stream that has just been created."""
+        return cls(new_epoch(), created_at=time.time())
+
+    @classmethod
+    def unpack(cls, data: bytes) -> Self:
+        """The inverse of `pack`."""
+        return cls(*_LAYOUT.unpack(data))
+
+    def pack(self) -> bytes:
+        """The fields in order, little-endian."""
+        return _LAYOUT.pack(*_values(self))
+
+    @property
+    def version(self) -> bytes:
+        """What a commit expects to find."""
+        return _VERSION.pack(self.epoch, self.commits)
+
+
+def new_epoch() -> int:
+    """A number that no other life of any stream has."""
+    return secrets.randbits(63)
+
+
+_LAYOUT = struct.Struct("<11q?7d")
+_VERSION = struct.Struct("<2q")
+_values = attrgetter(*(field.name for field in fields(Head)))

@@ -1,0 +1,59 @@
+"""The names of all Redis keys. docs/formats.md says what each holds.
+
+Streams are spread over shards, and a shard's keys share a hash tag. On a cluster one script can
+therefore commit many streams, together with the shard's indexes and its outbox of changes.
+"""
+
+import zlib
+
+LAYOUT_VERSION = 1
+SHARDS = 64  # more spread better over a large cluster; fewer make larger batches and faster lists
+
+LAYOUT = "switchpoint:layout"
+FEED = "switchpoint:{feed}:changes"
+RELAYED = "switchpoint:{feed}:relayed"
+
+
+def shard_of(name: str) -> int:
+    """The shard that a stream lives in."""
+    return zlib.crc32(name.encode()) % SHARDS
+
+
+def of_shard(shard: int, what: str) -> str:
+    """A shard's `names`, `labels` or `outbox`."""
+    return f"switchpoint:{{{shard}}}:{what}"
+
+
+class StreamKeys:
+    """The keys of one stream."""
+
+    __slots__ = ("main", "name", "shard", "tail")
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.shard = shard_of(name)
+        self.main = self._key("stream")
+        self.tail = self._key("tail")
+
+    def _key(self, what: str) -> str:
+        return f"{of_shard(self.shard, what)}:{self.name}"
+
+    @property
+    def blocks(self) -> str:
+        """Sealed rows."""
+        return self._key("blocks")
+
+    @property
+    def changes(self) -> str:
+        """The stream's own changes."""
+        return self._key("changes")
+
+    @property
+    def receipts(self) -> tuple[str, str]:
+        """Two generations of answers to writes that had an idempotency key."""
+        return self._key("receipts0"), self._key("receipts1")
+
+
+def label_entry(label: str, value: str, name: str) -> str:
+    """A member of a shard's `labels` index, which sorts by label and then by stream."""
+    return f"{label}={value}\0{name}"

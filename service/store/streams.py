@@ -1,0 +1,179 @@
+"""Reading and committing streams."""
+
+import asyncio
+import heapq
+import math
+import secrets
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
+
+import msgpack
+
+from service.store import keys
+from service.store.connection import Connection
+from service.store.edits import Edit
+from service.store.head import Head
+from service.store.keys import StreamKeys
+from service.store.rows import BLOCK, Rows, Tail, join
+
+TURN_SECONDS = 2.0  # how long a writer that dies holding a turn keeps the others waiting
+
+Item = TypeVar("Item")
+Verdict = bool | dict[bytes, bytes]  # whether an edit was applied, or the receipts that stopped it
+
+
+class Listed(NamedTuple):
+    """A stream without its detector or its rows."""
+
+    name: str
+    head: Head
+    config: bytes
+
+
+class Stored(NamedTuple):
+    """All that is needed to go on with a stream."""
+
+    head: Head
+    config: bytes
+    state: bytes
+    tail: Tail
+
+
+def new_token() -> str:
+    """What a writer is known by while it holds a turn."""
+    return secrets.token_hex(8)
+
+
+class StreamStore:
+    """Streams in Redis. Nothing is locked: an edit applies only to the version it was made from."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._redis = connection
+
+    async def _by_slot(
+        self,
+        items: Sequence[Item],
+        shards: Sequence[int],
+        call: Callable[[Sequence[Item]], Awaitable[list[Any]]],
+    ) -> list[Any]:
+        """One reply an item, from as few scripts as can be: a cluster needs one for each shard."""
+        if not self._redis.is_cluster:
+            return await call(items) if items else []
+        groups = defaultdict(list)
+        for position, shard in enumerate(shards):
+            groups[shard].append(position)
+        calls = [call([items[position] for position in group]) for group in groups.values()]
+        replies: list[Any] = [None] * len(items)
+        answers = await asyncio.gather(*calls, return_exceptions=True)
+        for group, answer in zip(groups.values(), answers, strict=True):
+            if isinstance(answer, BaseException):
+                raise answer
+            for position, reply in zip(group, answer, strict=True):
+                replies[position] = reply
+        return replies
+
+    async def load(
+        self, names: Sequence[str], token: str = "", turn_seconds: float = 0
+    ) -> list[Stored | None]:
+        """Each stream, or None. With `turn_seconds`, other writers wait that long for a commit."""
+
+        async def call(group: Sequence[StreamKeys]) -> Any:
+            key_names = [key for stream in group for key in (stream.main, stream.tail)]
+            return await self._redis.script("load", key_names, token, turn_seconds)
+
+        streams = [StreamKeys(name) for name in names]
+        replies = await self._by_slot(streams, [stream.shard for stream in streams], call)
+        return [_stored(*reply) if reply else None for reply in replies]
+
+    async def commit(self, edits: Sequence[Edit], token: str = "") -> list[Verdict]:
+        """Apply each edit whose stream is unchanged."""
+
+        async def call(group: Sequence[Edit]) -> Any:
+            key_names: set[Any] = set()
+            payload = []
+            for edit in group:
+                receipts = edit.keys.receipts if edit.receipt_ids else ()
+                key_names.update((edit.keys.main, *receipts), [c[1] for c in edit.commands])
+                check = (*receipts, *edit.receipt_ids)
+                payload.append((edit.keys.main, edit.version, check, edit.commands))
+            packed = msgpack.packb(payload, use_bin_type=False)  # Redis reads no `bin` type
+            return await self._redis.script("commit", list(key_names), token, packed)
+
+        replies = await self._by_slot(edits, [edit.keys.shard for edit in edits], call)
+        return [
+            bool(r) if isinstance(r, int) else dict(zip(r[::2], r[1::2], strict=True))
+            for r in replies
+        ]
+
+    async def rows(
+        self,
+        name: str,
+        first: int = 0,
+        limit: int = 2**31,
+        earliest: float = -math.inf,
+        latest: float = math.inf,
+    ) -> tuple[Listed, Rows] | None:
+        """A stream with rows that cover these bounds, and some to spare; None if there is none."""
+        own = StreamKeys(name)
+        bounds = (first, limit, repr(earliest), repr(latest), BLOCK)
+        reply = await self._redis.script("rows", [own.main, own.tail, own.blocks], *bounds)
+        if not reply:
+            return None
+        head = Head.unpack(reply[0])
+        return Listed(name, head, reply[1]), join(reply[3], Tail.unpack(head.sealed, reply[2]))
+
+    async def listed(self, names: Sequence[str]) -> list[Listed]:
+        """Those of these streams that exist."""
+        reads = [("HMGET", StreamKeys(name).main, "head", "config") for name in names]
+        replies = await self._redis.pipeline(reads)
+        return [
+            Listed(name, Head.unpack(head), config)
+            for name, (head, config) in zip(names, replies, strict=True)
+            if head
+        ]
+
+    async def names(
+        self, limit: int, after: str = "", prefix: str = "", label: tuple[str, str] | None = None
+    ) -> list[str]:
+        """The next stream names in byte order, with this prefix and this label."""
+        index = "labels" if label else "names"
+        lead = keys.label_entry(*label, "").encode() if label else b""
+        lowest = max(after.encode() + b"\0", prefix.encode())
+        bounds = (b"[" + lead + lowest, b"(" + lead + prefix.encode() + b"\xff")
+        # Names are spread evenly, so a shard's share of a page is small. A shard that fills its
+        # share may hold more, so the page ends there, and the rest is read again.
+        share = min(limit, limit * 2 // keys.SHARDS + 16)
+        pages = await self._redis.pipeline(
+            [
+                ("ZRANGEBYLEX", keys.of_shard(shard, index), *bounds, "LIMIT", 0, share)
+                for shard in range(keys.SHARDS)
+            ]
+        )
+        end = min((page[-1] for page in pages if len(page) == share), default=None)
+        entries = islice(heapq.merge(*pages), limit)
+        names = [entry[len(lead) :].decode() for entry in entries if end is None or entry <= end]
+        if end is not None and len(names) < limit:
+            names += await self.names(limit - len(names), names[-1], prefix, label)
+        return names
+
+    async def count(self) -> int:
+        """How many streams there are."""
+        reads = [("ZCARD", keys.of_shard(shard, "names")) for shard in range(keys.SHARDS)]
+        return sum(await self._redis.pipeline(reads))
+
+    async def changes(self, name: str, after: int, limit: int) -> list[tuple[int, bytes]]:
+        """A stream's changes after this number, each with its own."""
+        key = StreamKeys(name).changes
+        return numbered(await self._redis.call("xrange", key, f"0-{after + 1}", count=limit))
+
+
+def numbered(entries: list[tuple[bytes, dict[bytes, bytes]]]) -> list[tuple[int, bytes]]:
+    """Changes from a Redis stream whose ids count up from 0-1."""
+    return [(int(entry_id[2:]), fields[b"change"]) for entry_id, fields in entries]
+
+
+def _stored(packed_head: bytes, config: bytes, state: bytes, tail: bytes) -> Stored:
+    head = Head.unpack(packed_head)
+    return Stored(head, config, state, Tail.unpack(head.sealed, tail))

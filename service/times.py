@@ -1,0 +1,123 @@
+"""Timestamps between users' forms and Unix seconds, which are kept to the microsecond."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detector import Floats
+from service.errors import InvalidError
+
+_EPOCH = datetime(1970, 1, 1)
+_EPOCH_UTC = _EPOCH.replace(tzinfo=UTC)
+_EARLIEST = (datetime(1, 1, 3) - _EPOCH).total_seconds()
+_LATEST = (datetime(9999, 12, 29) - _EPOCH).total_seconds()
+
+
+class Times(NamedTuple):
+    """Parsed timestamps. Where `local` is set, the seconds are a wall clock's, read as if UTC."""
+
+    seconds: Floats
+    local: NDArray[np.bool_] | None = None
+
+    def take(self, rows: Any) -> "Times":
+        """The timestamps of some rows."""
+        return Times(self.seconds[rows], None if self.local is None else self.local[rows])
+
+
+def parse_times(items: Sequence[Any]) -> Times:
+    """Unix seconds, ISO 8601 text or datetimes, in any mixture."""
+    local = np.zeros(len(items), bool)
+    seconds = items
+    if not set(map(type, items)) <= {float, int}:
+        seconds = list(items)
+        for row, item in enumerate(items):
+            if type(item) not in (float, int):
+                moment = _as_datetime(item, row)
+                local[row] = naive = moment.tzinfo is None
+                seconds[row] = (moment - (_EPOCH if naive else _EPOCH_UTC)).total_seconds()
+    for extreme in (min(seconds, default=0), max(seconds, default=0)):
+        if not _EARLIEST <= extreme <= _LATEST:
+            _refuse_number(extreme, seconds.index(extreme))
+    rounded = np.rint(np.array(seconds, np.float64) * 1e6) / 1e6
+    if np.count_nonzero(absent := np.isnan(rounded)):
+        _refuse_number(np.nan, int(absent.argmax()))
+    return Times(rounded, local if np.count_nonzero(local) else None)
+
+
+def _refuse_number(number: float, row: int) -> None:
+    hint = ": divide milliseconds by 1000" if 1e11 < number < 1e14 else ""
+    raise InvalidError(f"timestamp {number!r:.40} is not a time in Unix seconds{hint}", row)
+
+
+def _as_datetime(item: Any, row: int) -> datetime:
+    if isinstance(item, datetime):
+        return item
+    try:
+        return datetime.fromisoformat(item.upper())
+    except (AttributeError, TypeError, ValueError):
+        reason = f"timestamp {item!r:.60} is neither ISO 8601 nor a number of Unix seconds"
+        raise InvalidError(reason, row) from None
+
+
+def in_zone(
+    times: Times, timezone: str, second_pass: Callable[[int, float], bool] | None = None
+) -> Floats:
+    """Unix seconds, with wall-clock times read in a zone.
+
+    In the hour that a clock change repeats, row order decides: the second pass starts where the
+    clock goes back. If the rows open inside that hour and never go back, `second_pass(row,
+    first_reading)` says which pass they are in.
+    """
+    if times.local is None or timezone == "UTC":
+        return times.seconds
+    zone = ZoneInfo(timezone)
+    rows = np.flatnonzero(times.local)
+    if len(rows) > 2 and (np.diff(times.seconds[rows]) < 0).mean() > 0.5:
+        rows = rows[::-1]  # newest first
+    walls = times.seconds[rows]
+    # Offsets change on a whole minute, so each minute is looked up once.
+    minutes, inverse = np.unique(walls // 60, return_inverse=True)
+    offsets = np.array([_offsets(zone, minute) for minute in minutes.tolist()]).reshape(-1, 2)
+    first, second = walls - offsets[inverse, 0], walls - offsets[inverse, 1]
+    repeated = np.flatnonzero(second > first)
+    breaks = (np.diff(repeated) > 1) | (np.abs(np.diff(walls[repeated])) > 7200)
+    for run in np.split(repeated, np.flatnonzero(breaks) + 1) if len(repeated) else ():
+        steps = np.diff(walls[run])
+        if (steps < 0).any():
+            run = run[(steps < 0).argmax() + 1 :]
+        elif steps.tolist() == [0]:  # hourly data
+            run = run[1:]
+        elif run[0] or not (second_pass and second_pass(int(rows[0]), first[0])):
+            continue
+        first[run] = second[run]
+    seconds = times.seconds.copy()
+    seconds[rows] = np.rint(first * 1e6) / 1e6
+    return seconds
+
+
+def _offsets(zone: ZoneInfo, minute: float) -> list[float]:
+    wall = _EPOCH + timedelta(minutes=minute)
+    return [
+        (zone.utcoffset(w) or timedelta()).total_seconds() for w in (wall, wall.replace(fold=1))
+    ]
+
+
+def as_datetime(seconds: float) -> datetime:
+    """Unix seconds as a datetime in UTC."""
+    return _EPOCH_UTC + timedelta(seconds=seconds)
+
+
+def rfc3339(seconds: float | None) -> str | None:
+    """Unix seconds as RFC 3339 in UTC; None for None or NaN."""
+    if seconds is None or seconds != seconds:
+        return None
+    return as_datetime(seconds).isoformat().replace("+00:00", "Z")
+
+
+def as_datetime64(seconds: Floats) -> NDArray[np.datetime64]:
+    """Unix seconds as an array that orjson writes as RFC 3339."""
+    return np.rint(seconds * 1e6).astype(np.int64).view("datetime64[us]")
