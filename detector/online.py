@@ -23,7 +23,6 @@ _KINDS: dict[float, Kind] = {
     decision.TREND: "trend",
     decision.MIX: "mix",
 }
-_CHANGES_A_CALL = 64
 _PROGRESS = struct.Struct("<qqd???")  # count, scored, newest time, timed, by index, warm
 
 
@@ -124,26 +123,24 @@ class Detector:
             blank = np.full(self.scored - first, np.nan)
             return Step(first, blank, blank.copy(), [])
 
-        scores = np.empty((2, self.count - first))
-        scores.fill(np.nan)
-        changes: list[Change] = []
-        run, table = self._run, self._table
+        scores, changes = self._advance(values, times)
+        size, lag = self._run["size"], self.settings.lag
+        self.scored = int(self._table[START, max(size - lag, 0)]) if lag else self.count
+        if scores.shape[1] < self.scored - first:  # missing rows became final too
+            present, scores = scores, np.full((3, self.scored - first), np.nan)
+            scores[:, present[0].astype(np.int64) - first] = present
+        return Step(first, scores[1], scores[2], changes)
+
+    def _advance(self, values: Floats, times: Floats) -> tuple[Floats, list[Change]]:
+        scores = np.empty((3, len(values)))
+        # Room for as many changes as there could be: pages that stay unwritten take no memory.
         width = decision.REGIMES + 2 * (1 + self._model.remembered)
-        rows = np.empty((min(len(values) + 1, _CHANGES_A_CALL), width))
-        while True:
-            found = self._model.advance(
-                table, run, self._memory, values, times, scores, rows, self._scratch
-            )
-            if found:
-                changes += map(self._change, rows[:found].tolist())
-            if found < len(rows):
-                break
-            done = len(values) - (self.count - run["count"])
-            values, times = values[done:], times[done:]
-        size, lag = run["size"], self.settings.lag
-        self.scored = int(table[START, max(size - lag, 0)]) if lag and size else self.count
-        final_rows = self.scored - first
-        return Step(first, scores[0, :final_rows], scores[1, :final_rows], changes)
+        rows = np.empty((len(values) // decision.MIN_RUN + 2, width))
+        final, found = self._model.advance(
+            self._table, self._run, self._memory, values, times, scores, rows, self._scratch
+        )
+        changes = [self._change(row) for row in rows[:found].tolist()] if found else []
+        return scores[:, :final], changes
 
     def _warm_up(
         self, held: Floats, values: Floats, times: Floats, final: bool

@@ -84,15 +84,14 @@ def advance(
     scores: Floats,
     changes: Floats,
     scratch: Floats,
-) -> int:
-    """Take in values until they end or `changes` is full, and return the number of changes.
+) -> tuple[int, int]:
+    """Take in values, and return how many scores and changes were written.
 
-    The four kernels are a model's; `detector.models.base` says what each must do. `scores` has
-    a row of scores and a row of outlier probabilities, which end where `values` ends. `times` is
-    empty when there are no timestamps.
+    The four kernels are a model's; `detector.models.base` says what each must do. `scores` gets a
+    column for each point that becomes final: its index, its score and its outlier probability.
+    `times` is empty when there are no timestamps.
     """
-    origin = run.count + len(values) - scores.shape[1]
-    found = 0
+    final = found = 0
     for position in range(len(values)):
         if not math.isnan(values[position]):
             if run.size == table.shape[1]:
@@ -103,13 +102,17 @@ def advance(
 
             scored = run.size - 1 - run.lag
             if scored >= 0:
-                score = table[WEIGHT, scored] if scored else 0.0  # the first point is no change
-                scores[0, int(table[START, scored]) - origin] = score
+                scores[0, final] = table[START, scored]
+                scores[1, final] = (
+                    table[WEIGHT, scored] if scored else 0.0
+                )  # the first is no change
+                scores[2, final] = math.nan
+                final += 1
             if run.size == 1:
                 run.settled = run.count
 
             column = decision.candidate(table, run)
-            if column >= 0:
+            if column >= 0 and found < len(changes):
                 change = changes[found]
                 change[PROBABILITY] = decision.probability(table, run, column)
                 if change[PROBABILITY] >= run.threshold:
@@ -120,6 +123,4 @@ def advance(
                         adopt(memory, change)
                         found += 1
         run.count += 1
-        if found == len(changes):
-            break
-    return found
+    return final, found

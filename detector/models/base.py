@@ -31,7 +31,7 @@ WARMUP = 20  # points that a prior is learnt from
 class Model(ABC):
     """The Python side of an observation model. It holds settings only, so detectors share it."""
 
-    advance: ClassVar[Callable[..., int]]
+    advance: ClassVar[Callable[..., tuple[int, int]]]
     memory: ClassVar[np.dtype[np.void]]  # what the model keeps for a stream besides the hypotheses
     statistics: int  # rows that it keeps for each hypothesis
     remembered: int  # how many of those, from the first, describe a regime

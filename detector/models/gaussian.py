@@ -100,7 +100,7 @@ def _advance(
     scores: Floats,
     changes: Floats,
     scratch: Floats,
-) -> int:
+) -> tuple[int, int]:
     return recursion.advance(
         _observe, _distance, _judge, _adopt,
         table, run, memory, values, times, scores, changes, scratch,

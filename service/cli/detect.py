@@ -17,7 +17,7 @@ def detect(
     time: str | None = None,
     value: str | None = None,
     decimal: Literal[".", ","] | None = None,
-    dates: Literal["dmy", "mdy"] | None = None,
+    dates: Literal["dmy", "mdy", "serial", "unix"] | None = None,
     model: str | None = None,
     expected_runlength: float | None = None,
     lag: int | None = None,
@@ -40,7 +40,7 @@ def detect(
     decimal
         The decimal mark, if the numbers do not show it.
     dates
-        Whether the day or the month comes first, if the dates do not show it.
+        How to read ambiguous dates: day first, month first, spreadsheet days or Unix time.
     model
         The observation model.
     expected_runlength

@@ -8,13 +8,13 @@ from typing import Literal
 
 import numpy as np
 
-from detector import Floats
 from service.errors import InvalidError
 from service.files.table import Column
 from service.times import Times, parse_times
 
-DateOrder = Literal["dmy", "mdy"]
+DateStyle = Literal["dmy", "mdy", "serial", "unix"]
 
+_SERIAL_1970 = 25_569
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _CLOCK = r"""
     (?:[\sT,_]+ (?P<hour>\d\d?) [:.] (?P<minute>\d\d) (?:[:.] (?P<second>\d\d) (?P<part>[.,]\d+)?)?
@@ -43,7 +43,7 @@ def _fields(cell: str) -> dict[str, str | None] | None:
     return next((found.groupdict() for form in _FORMS if (found := form.fullmatch(cell))), None)
 
 
-def read_times(column: Column, order: DateOrder | None) -> Times:
+def read_times(column: Column, style: DateStyle | None) -> Times:
     """Dates, bare years, or Unix time in seconds, milliseconds, microseconds or nanoseconds."""
     cells = column.cells
     if "" in cells:
@@ -53,8 +53,8 @@ def read_times(column: Column, order: DateOrder | None) -> Times:
             with contextlib.suppress(InvalidError):
                 return parse_times(cells)
         elif not all(len(cell) == 4 and "1000" <= cell < "3000" for cell in cells):
-            return parse_times(_unix_seconds(np.array(_each(column, float))).tolist())
-        day_first = (order or _order(column)) == "dmy"
+            return _from_numbers(column, style)
+        day_first = (style or _order(column)) == "dmy"
         return parse_times(_each(column, lambda cell: _spelled(cell, day_first)))
     except InvalidError as error:
         if error.row is None:
@@ -72,14 +72,21 @@ def _each(column: Column, read: Callable[[str], object]) -> list[object]:
     return items
 
 
-def _unix_seconds(numbers: Floats) -> Floats:
-    """The unit is the coarsest that does not put the times past the year 5000."""
+def _from_numbers(column: Column, style: DateStyle | None) -> Times:
+    numbers = np.array(_each(column, float))
+    if style == "serial":  # days on the wall clock, as spreadsheets count them
+        seconds = parse_times(np.rint((numbers - _SERIAL_1970) * 86_400).tolist()).seconds
+        return Times(seconds, np.ones(len(seconds), bool))
+    if style != "unix" and ((numbers > 10_000) & (numbers < 80_000)).all():
+        reason = "may be a spreadsheet's date or Unix seconds: set dates to serial or unix"
+        raise column.fault(0, reason)
+    # The unit is the coarsest that does not put the times past the year 5000.
     size = np.nanmedian(np.abs(numbers))
     unit: float = next((unit for unit in (1, 1e3, 1e6) if size < unit * 1e11), 1e9)
-    return numbers / unit
+    return parse_times((numbers / unit).tolist())
 
 
-def _order(column: Column) -> DateOrder | None:
+def _order(column: Column) -> DateStyle | None:
     """Which of day and month comes first, where some date shows it."""
     two_ways = None
     for position, cell in enumerate(column.cells):

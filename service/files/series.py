@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from service.errors import InvalidError
-from service.files.dates import DateOrder, is_date, read_times
+from service.files.dates import DateStyle, is_date, read_times
 from service.files.numbers import DecimalMark, is_number, read_numbers
 from service.files.table import MISSING, Column, Table, names, read_table
 from service.times import Times
@@ -28,7 +28,7 @@ class FileOptions(BaseModel):
     time: str | None = Field(None, description="CSV: the time column, or `none`.")
     value: str | None = Field(None, description="CSV: the value column.")
     decimal: DecimalMark | None = Field(None, description="CSV: the decimal mark.")
-    dates: DateOrder | None = Field(None, description="CSV: whether day or month comes first.")
+    dates: DateStyle | None = Field(None, description="CSV: how ambiguous dates are to be read.")
 
 
 @dataclass

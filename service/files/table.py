@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import islice, pairwise, zip_longest
 
 import charset_normalizer
 
@@ -73,7 +73,7 @@ def read_table(data: bytes, max_rows: int | None = None) -> Table:
     start, header = _find_start(rows, filled, width)
     width = len(header) or width
     # With one column, a blank line between values is how a missing one is saved.
-    spaced = len(filled) * 2 <= filled[-1] - filled[0] + 3
+    spaced = len(filled) > 2 and all(b - a > 1 for a, b in pairwise(filled))
     kept = range(start, filled[-1] + 1) if width == 1 and not spaced else filled
     kept = [position for position in kept if position >= start]
     if not kept:

@@ -97,7 +97,7 @@ def test_detect_ends_the_warm_up_at_the_end_of_the_data():
     assert [change.index for change in detect([1.0] * 8 + [9.0] * 8).changes] == [8]
 
 
-def test_more_changes_than_one_kernel_call_holds_are_all_returned():
+def test_many_changes_in_one_update_are_all_returned():
     levels = np.arange(150) * 50.0 * (-1) ** np.arange(150)
     changes = detect(step(sizes=levels, length=60), model="gaussian").changes
     assert {change.index for change in changes} >= set(range(60, 9000, 60))

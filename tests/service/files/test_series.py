@@ -67,6 +67,10 @@ def test_one_column_has_no_times_and_keeps_its_gaps(text):
     assert series.times is None
 
 
+def test_a_spreadsheets_serial_days_are_dates_on_request():
+    assert read("date,n\n45364,4\n45365,5\n", dates="serial").times.seconds.tolist() == DAYS[:2]
+
+
 def test_bare_years_are_dates():
     assert read("year,n\n1970,4\n1971,5\n").times.seconds.tolist() == [0, 365 * 86_400]
 
@@ -76,6 +80,7 @@ def test_bare_years_are_dates():
     [
         ("d,v\n03/04/2021,1\n04/04/2021,2\n", "line 2, column 'd'.*dmy or mdy", {"dates": "dmy"}),
         ("d;v\n2021-01-01;1.234\n2021-01-02;2\n", "line 2.*set decimal", {"decimal": ","}),
+        ("date,v\n45292,1\n45293,2\n", "line 2.*serial or unix", {"dates": "serial"}),
         ("p50,p99\n1,5\n3,2\n", "one of 'p50', 'p99'", {"value": "P99"}),
         ("date,v\n2021-01-01,1\n,2\n", "line 3.*blank", {"time": "none"}),
     ],
