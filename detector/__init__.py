@@ -5,6 +5,7 @@ from detector.errors import DetectorError, ObservationError, SettingsError, Stat
 from detector.online import Detector, compile_model, detect
 from detector.results import Change, Forecast, Regime, Result, RunLength, Step
 from detector.settings import Settings, explain, parse_settings
+from detector.zscore import moving_zscore
 
 __all__ = [
     "Change",
@@ -23,5 +24,6 @@ __all__ = [
     "compile_model",
     "detect",
     "explain",
+    "moving_zscore",
     "parse_settings",
 ]

@@ -22,6 +22,7 @@ _OPTIONS: dict[str, Any] = {
     "_nrt": False,
     "no_cfunc_wrapper": True,
 }
+_INNER = _OPTIONS | {"no_cpython_wrapper": True}  # saves compiling; Python must not call these
 
 
 def _cache_folder() -> str:
@@ -38,7 +39,12 @@ _CACHE_FOLDER = _cache_folder()
 
 def kernel(function: Function) -> Function:
     """Compile a function that other kernels call."""
-    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(forceinline=True, **_INNER)(function))
+
+
+def subroutine(function: Function) -> Function:
+    """Compile a kernel that is too long, or too widely called, to copy into each caller."""
+    return cast(Function, numba.njit(**_INNER)(function))
 
 
 def template(function: Function) -> Function:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from detector import decision, hypotheses, state
+from detector import decision, hypotheses, recursion, state
 from detector.compiling import Floats, blank_record
 from detector.errors import ObservationError, SettingsError, StateError
 from detector.hypotheses import COUNT, FIRST, START, STATISTICS, WEIGHT
@@ -70,8 +70,8 @@ class Detector:
         run["hazard"] = 1 / settings.expected_runlength
         run["threshold"] = threshold = settings.threshold
         run["evidence"] = math.log(settings.expected_runlength * threshold / (1 - threshold))
-        self._table = np.zeros((before + 1 + model.remembered, young + hypotheses.OLD_COLUMNS))
-        self._scratch = np.zeros(self._table.shape[1])
+        rows = before + (1 + model.described if model.inherits else 0)
+        self._table = np.zeros((rows, young + hypotheses.OLD_COLUMNS))
 
     def update(self, values: Any, timestamps: Any = None) -> Step:
         """Take a number or a sequence, in time order. Bad input leaves the detector as it was."""
@@ -134,13 +134,17 @@ class Detector:
     def _advance(self, values: Floats, times: Floats) -> tuple[Floats, list[Change]]:
         scores = np.empty((3, len(values)))
         # Room for as many changes as there could be: pages that stay unwritten take no memory.
-        width = decision.REGIMES + 2 * (1 + self._model.remembered)
+        width = decision.REGIMES + 2 * (1 + self._model.described)
         rows = np.empty((len(values) // decision.MIN_RUN + 2, width))
         final, found = self._model.advance(
-            self._table, self._run, self._memory, values, times, scores, rows, self._scratch
+            (self._table, self._run, self._memory, np.zeros(recursion.SCRATCH)),
+            (values, times, self._clock(times), scores, rows),
         )
         changes = [self._change(row) for row in rows[:found].tolist()] if found else []
         return scores[:, :final], changes
+
+    def _clock(self, times: Floats) -> Floats:
+        return self._model.clock(times) if self._timed and not self._by_index else NO_TIMES
 
     def _warm_up(
         self, held: Floats, values: Floats, times: Floats, final: bool
@@ -159,7 +163,7 @@ class Detector:
         if len(sample) < (1 if final else wanted):
             return values, times
         self._held = None
-        self._model.learn(self._memory, sample[:, 2])
+        self._model.learn(self._memory, sample[:, 2], self._clock(sample[:, 1]))
         self._run["count"] = self.scored
         if first == self.scored:
             return values, times
@@ -169,9 +173,10 @@ class Detector:
         return np.concatenate([earlier[1], values]), times
 
     def _change(self, row: list[float]) -> Change:
-        middle = decision.REGIMES + 1 + self._model.remembered
+        middle = decision.REGIMES + 1 + self._model.described
         kind, size = _KINDS[row[decision.KIND]], row[decision.SIZE]
-        direction: Direction | None = "up" if size > 0 else "down"
+        directed = kind != "mix" or self.settings.ordered
+        direction: Direction | None = ("up" if size > 0 else "down") if directed else None
         return Change(
             index=int(row[decision.INDEX]),
             timestamp=row[decision.TIMESTAMP] if self._timed else None,
@@ -182,9 +187,16 @@ class Detector:
             kind=kind,
             direction=direction,
             size=self._model.size(self._memory, size),
-            before=self._model.regime(self._memory, row[decision.REGIMES : middle]),
-            after=self._model.regime(self._memory, row[middle:]),
+            before=self._with_unit(
+                self._model.regime(self._memory, row[decision.REGIMES : middle])
+            ),
+            after=self._with_unit(self._model.regime(self._memory, row[middle:])),
         )
+
+    def _with_unit(self, regime: Regime) -> Regime:
+        if regime.slope is not None:
+            regime.slope_unit = "second" if self._timed and not self._by_index else "point"
+        return regime
 
     @property
     def warmup_left(self) -> int:
@@ -210,8 +222,8 @@ class Detector:
         """The likeliest current regime; None during the warm-up."""
         if not self._run["size"]:
             return None
-        rows = slice(COUNT, STATISTICS + self._model.remembered)
-        return self._model.regime(self._memory, self._table[rows, self._run["leader"]].tolist())
+        leader = self._table[COUNT : self._run["before"], self._run["leader"]]
+        return self._with_unit(self._model.current(self._memory, leader.tolist()))
 
     def forecast(self) -> Forecast | None:
         """The next point's distribution, allowing for a change; None during the warm-up."""
@@ -266,6 +278,8 @@ class Detector:
         run, size = self._run, self._run["size"]
         if any(run[name] != fresh[name] for name in ("before", "lag", "young", "hazard")):
             return False
+        if not self._model.is_sound(self._memory, self._held is None):
+            return False
         if self._held is not None:
             indexes, pending = self._held[:, 0], len(self._held)
             sound = size == run["leader"] == 0 and pending < max(self._model.warmup, 1)
@@ -285,7 +299,7 @@ def compile_model(name: str) -> None:
     """Compile a model's kernel now, or load it from the cache, so that no update waits for it."""
     model, empty = MODELS[name], np.empty((0, 0))
     run, memory = blank_record(hypotheses.RUN), blank_record(model.memory)
-    model.advance(empty, run, memory, NO_TIMES, NO_TIMES, empty, empty, NO_TIMES)
+    model.advance((empty, run, memory, NO_TIMES), (NO_TIMES, NO_TIMES, NO_TIMES, empty, empty))
 
 
 def detect(values: Any, timestamps: Any = None, **options: Any) -> Result:

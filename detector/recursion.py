@@ -10,12 +10,13 @@ The point that opens a segment belongs to it, so w[new] depends on the data.
 
 import math
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
 from detector import decision
 from detector.compiling import Floats, Record, kernel, template
-from detector.decision import KIND, MIN_RUN, NO_CHANGE, PROBABILITY
+from detector.decision import MIN_RUN, NO_CHANGE
 from detector.hypotheses import (
     COUNT,
     FIRST,
@@ -28,6 +29,13 @@ from detector.hypotheses import (
 )
 from detector.vectormath import exp, larger
 
+# The table of hypotheses, the run's record, the model's record, and an array to work in.
+State: TypeAlias = tuple[Floats, Record, Record, Floats]
+# In: values, their timestamps, and their times as the model sees them; the last two may be empty.
+# Out: a column of index, score and outlier for each point made final, and a row for each change.
+Batch: TypeAlias = tuple[Floats, Floats, Floats, Floats, Floats]
+
+SCRATCH = 256  # floats in the array to work in: at least the widest table
 _LEAST_WEIGHT = 1e-60  # keeps weights, and products of two, among the normal numbers
 
 
@@ -39,12 +47,14 @@ def _open_hypothesis(table: Floats, run: Record, time: float) -> None:
     table[TIME, new] = time
     for row in range(COUNT, before):
         table[row, new] = 0.0
+    run.size += 1
+    if before == table.shape[0]:
+        return
     # A leader too short to be a regime, such as a spike, hands on the regime that it interrupted.
     established = table[COUNT, leader] >= MIN_RUN or table[before, leader] == 0.0
     source = COUNT if established else before
     for row in range(table.shape[0] - before):
         table[np.uint64(before + row), new] = table[np.uint64(source + row), leader]
-    run.size += 1
 
 
 @kernel
@@ -70,57 +80,49 @@ def _reweigh(table: Floats, run: Record, exponents: Floats) -> None:
         run.leader = heaviest(table, 0, size)
 
 
+@kernel
+def no_outliers(table: Floats, run: Record, memory: Record, column: int) -> float:
+    """The `outlier` kernel of a model that has no such notion."""
+    return math.nan
+
+
 @template
 def advance(
-    observe: Callable[[Floats, Record, Record, float, Floats], None],
+    observe: Callable[[Floats, Record, Record, float, float, Floats], None],
     distance: Callable[[Floats, int, Record], float],
-    judge: Callable[[Floats, Record, Record, int, Floats], int],
-    adopt: Callable[[Record, Floats], None],
-    table: Floats,
-    run: Record,
-    memory: Record,
-    values: Floats,
-    times: Floats,
-    scores: Floats,
-    changes: Floats,
-    scratch: Floats,
+    decide: Callable[[Floats, Record, Record, Floats, Floats], int],
+    outlier: Callable[[Floats, Record, Record, int], float],
+    state: State,
+    batch: Batch,
 ) -> tuple[int, int]:
     """Take in values, and return how many scores and changes were written.
 
-    The four kernels are a model's; `detector.models.base` says what each must do. `scores` gets a
-    column for each point that becomes final: its index, its score and its outlier probability.
-    `times` is empty when there are no timestamps.
+    The four kernels are a model's; `detector.models.base` says what each must do.
     """
+    table, run, memory, scratch = state
+    values, times, clock, scores, changes = batch
     final = found = 0
     for position in range(len(values)):
         if not math.isnan(values[position]):
             if run.size == table.shape[1]:
                 make_room(distance, table, run, memory, scratch)
             _open_hypothesis(table, run, times[position] if len(times) else math.nan)
-            observe(table, run, memory, values[position], scratch)
+            at = clock[position] if len(clock) else float(run.count)
+            observe(table, run, memory, values[position], at, scratch)
             _reweigh(table, run, scratch)
 
             scored = run.size - 1 - run.lag
             if scored >= 0:
                 scores[0, final] = table[START, scored]
-                scores[1, final] = (
-                    table[WEIGHT, scored] if scored else 0.0
-                )  # the first is no change
-                scores[2, final] = math.nan
+                scores[1, final] = table[WEIGHT, scored] if scored else 0.0  # the stream's start
+                scores[2, final] = outlier(table, run, memory, scored)
                 final += 1
             if run.size == 1:
                 run.settled = run.count
-
-            column = decision.candidate(table, run)
-            if column >= 0 and found < len(changes):
-                change = changes[found]
-                change[PROBABILITY] = decision.probability(table, run, column)
-                if change[PROBABILITY] >= run.threshold:
-                    decision.draft(table, run, column, change)
-                    change[KIND] = judge(table, run, memory, column, change)
-                    if change[KIND] != NO_CHANGE:
-                        decision.declare(table, run, column, change)
-                        adopt(memory, change)
-                        found += 1
+            elif found < len(changes):
+                kind = decide(table, run, memory, changes[found], scratch)
+                if kind != NO_CHANGE:
+                    decision.declare(table, run, changes[found], kind)
+                    found += 1
         run.count += 1
     return final, found

@@ -17,7 +17,8 @@ class Regime:
 
     level: float | None
     spread: float | None
-    slope: float | None = None  # per second with timestamps, per point without
+    slope: float | None = None
+    slope_unit: Literal["second", "point"] | None = None
     shares: dict[str, float] | None = None
 
 

@@ -1,6 +1,6 @@
 """Lists, arrays and data-frame columns as the float arrays that kernels take."""
 
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from numbers import Real
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -90,3 +90,26 @@ def _for_kernels(column: np.ndarray[Any, Any]) -> Floats:
     # A read-only or strided array is another type to numba, and would be compiled for afresh.
     ready = column.dtype == np.float64 and column.flags.carray
     return column if ready else np.array(column, dtype=np.float64, order="C")
+
+
+def wall_clock(seconds: Floats, timezone: str) -> Floats:
+    """Unix seconds as a zone's wall clock shows them, so that a cycle follows a clock change."""
+    if timezone == "UTC" or not len(seconds):
+        return seconds
+    zone = ZoneInfo(timezone)
+
+    def offset(moment: float) -> float:
+        return (datetime.fromtimestamp(moment, zone).utcoffset() or timedelta()).total_seconds()
+
+    # The times are in order. A short stretch whose ends agree has one offset throughout.
+    clock, stretches = seconds.copy(), [(0, len(seconds) - 1)]
+    while stretches:
+        first, last = stretches.pop()
+        shift = offset(seconds[first])
+        short = seconds[last] - seconds[first] < 7 * 86_400
+        if first == last or (short and shift == offset(seconds[last])):
+            clock[first : last + 1] += shift
+        else:
+            middle = (first + last) // 2
+            stretches += [(first, middle), (middle + 1, last)]
+    return clock

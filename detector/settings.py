@@ -1,41 +1,45 @@
 """Detector settings: the one definition behind Python, JSON and the command line."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from detector.errors import SettingsError
+from detector.priors import PRIORS, DirichletPrior, Frozen, Prior
 
-ModelName = Literal["gaussian"]
-Positive = Annotated[float, Field(ge=1e-100, le=1e100)]
+MAX_LEVELS = 64
 
-
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class GaussianPrior(_Strict):
-    """Normal-Inverse-Gamma: variance ~ InvGamma(alpha, beta), mean ~ N(mu, variance / kappa)."""
-
-    mu: float = Field(ge=-1e100, le=1e100)
-    kappa: float = Field(ge=1e-12, le=1e12)
-    alpha: float = Field(ge=1e-12, le=1e12)
-    beta: Positive
+ModelName = Literal["auto", "gaussian", "linear", "poisson", "bernoulli", "categorical"]
+Level = (
+    Annotated[str, Field(min_length=1, max_length=256)]
+    | Annotated[int, Field(ge=-1e15, le=1e15)]
+    | float
+)
+Period = Annotated[float, Field(ge=1e-3, le=1e10)] | Literal["day", "week", "none"]
 
 
-class Settings(_Strict):
+class Settings(Frozen):
     """What a detector assumes, and how sure it must be."""
 
-    model: ModelName = Field("gaussian", description="The observation model.")
+    model: ModelName = Field("auto", description="The observation model.")
     expected_runlength: float = Field(
         250, gt=1, le=1e12, description="Points expected between changes: 1 / hazard."
     )
     lag: int = Field(7, ge=0, le=100, description="Points to wait before a point is scored.")
     threshold: float = Field(
-        0.95, gt=0, lt=1, description="Posterior probability at which a change is declared."
+        0.9, gt=0, lt=1, description="Posterior probability at which a change is declared."
     )
-    prior: GaussianPrior | None = Field(None, description="Learnt from the stream if left out.")
+    levels: tuple[Level, ...] | None = Field(
+        None, min_length=2, max_length=MAX_LEVELS, description="The categories of `categorical`."
+    )
+    ordered: bool = Field(False, description="Whether the levels run from low to high.")
+    prior: Prior | None = Field(None, description="Learnt from the stream if left out.")
+    period: Period | None = Field(
+        None,
+        description="The cycle that `auto` expects: in seconds, or in points where there are no "
+        "timestamps. If left out, daily and weekly cycles are learnt.",
+    )
     timezone: str = Field("UTC", description="IANA name of the zone that the stream lives in.")
 
     @field_validator("timezone")
@@ -44,8 +48,33 @@ class Settings(_Strict):
         try:
             ZoneInfo(name)
         except (KeyError, ValueError, OSError):
-            raise ValueError(f"{name!r} is not an IANA time zone such as Europe/Paris") from None
+            raise ValueError(f"{name!r:.60} is not an IANA time zone, like Europe/Paris") from None
         return name
+
+    @field_validator("prior", mode="before")
+    @classmethod
+    def _prior_of_the_model(cls, prior: Any, info: ValidationInfo) -> Any:
+        if prior is None or "model" not in info.data:
+            return None
+        if (kind := PRIORS.get(info.data["model"])) is None:
+            raise ValueError("`auto` learns its own prior: name a model, such as gaussian")
+        return kind.model_validate(prior.model_dump() if isinstance(prior, Frozen) else prior)
+
+    @model_validator(mode="after")
+    def _fit_the_model(self) -> Self:
+        levels = self.levels or ()
+        if self.model == "categorical" and not levels:
+            raise ValueError("levels: `categorical` needs its categories")
+        if self.model != "categorical" and (levels or self.ordered):
+            raise ValueError("levels: only `categorical` takes levels, ordered or not")
+        if min(len(set(levels)), len(set(map(str, levels)))) < len(levels):
+            raise ValueError("levels: one is given twice")
+        if self.model != "auto" and self.period is not None:
+            raise ValueError("period: only `auto` follows a cycle")
+        alpha = self.prior.alpha if isinstance(self.prior, DirichletPrior) else None
+        if isinstance(alpha, tuple) and len(alpha) != len(levels):
+            raise ValueError(f"prior: {len(alpha)} pseudo-counts for {len(levels)} levels")
+        return self
 
 
 def parse_settings(options: dict[str, Any]) -> Settings:

@@ -10,6 +10,14 @@ from service.times import as_datetime, rfc3339
 
 Document = dict[str, Any]
 
+_TIME_UNITS = (
+    ("a year", 31_557_600),
+    ("a day", 86_400),
+    ("an hour", 3600),
+    ("a minute", 60),
+    ("a second", 1),
+)
+
 
 def to_json(document: Any) -> bytes:
     """JSON in which NaN is null, arrays are lists and datetime64 is RFC 3339."""
@@ -19,7 +27,7 @@ def to_json(document: Any) -> bytes:
 
 def regime_document(regime: Regime) -> Document:
     """A regime's level and spread, and whatever else its model knows."""
-    extras = {"slope": regime.slope, "shares": regime.shares}
+    extras = {"slope": regime.slope, "slope_unit": regime.slope_unit, "shares": regime.shares}
     known = {name: value for name, value in extras.items() if value is not None}
     return {"level": regime.level, "spread": regime.spread, **known}
 
@@ -50,12 +58,31 @@ def what_changed(change: Change) -> str:
     if change.kind == "spread":
         verb = "became noisier" if up else "became steadier"
         return f"{verb}, its spread going {_from_to(before.spread, after.spread)}"
+    if change.kind == "trend":
+        return _new_trend(change)
+    if before.shares and after.shares:
+        return _new_mix(before.shares, after.shares, change.direction)
     verb = "rose" if up else "fell"
     relative = change.relative_change
     # A percentage of a level that is lost in its own noise would say nothing.
     if relative is not None and abs(before.level or 0) > (before.spread or 0) / 2:
         verb += f" {_figure(abs(relative) * 100, 2)}%,"
     return f"{verb} {_from_to(before.level, after.level)}"
+
+
+def _new_trend(change: Change) -> str:
+    unit, length = "a point", 1
+    if change.after.slope_unit == "second":
+        taken = (change.detected_timestamp or 0) - (change.timestamp or 0)
+        unit, length = next((unit for unit in _TIME_UNITS if unit[1] <= taken), _TIME_UNITS[-1])
+    slopes = ((regime.slope or 0) * length for regime in (change.before, change.after))
+    return f"turned {change.direction}ward, its slope going {_from_to(*slopes)} {unit}"
+
+
+def _new_mix(before: dict[str, float], after: dict[str, float], direction: str | None) -> str:
+    level = max(after, key=lambda level: after[level] - before[level])
+    verb = f"shifted {direction}ward" if direction else "changed its mix"
+    return f"{verb}, with {level!r} going from {before[level]:.0%} to {after[level]:.0%}"
 
 
 def _from_to(before: float | None, after: float | None) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from detector import Detector, moving_zscore
 from service.documents import Document, to_json
 from service.errors import ExpiredError, InvalidError, NotFoundError, UnavailableError
 from service.runtime import Service
@@ -59,7 +60,7 @@ def score_columns(rows: Rows, config: StreamConfig) -> Document:
     return {
         "index": np.arange(rows.first, rows.stop),
         "timestamp": as_datetime64(cells[TIME]),
-        "value": values,
+        "value": Detector(config.settings).decode(values) if config.levels else values,
         "score": cells[SCORE],
         "outlier": cells[OUTLIER],
         "updated_at": updated_at
@@ -87,6 +88,7 @@ async def read_scores(
     end: str | None,
     from_index: int,
     limit: int,
+    zscore_window: int | None,
 ) -> Document:
     """The first rows in a range. A negative `from_index` counts back from the newest row."""
     stream = await find(service, name)
@@ -97,7 +99,17 @@ async def read_scores(
     )
     first = from_index if from_index >= 0 else max(stream.head.count + from_index, 0)
     _, rows = await stored_rows(service, name, first, first + limit, earliest, latest)
-    return score_columns(rows.between(rows.first, rows.first + limit), config)
+    rows = rows.between(rows.first, rows.first + limit)
+    columns = score_columns(rows, config)
+    if zscore_window:
+        if config.levels:
+            raise InvalidError("zscore_window: categories have no z-score")
+        # Missing rows are passed over, so a window may reach back any distance.
+        _, past = await stored_rows(service, name, 0, rows.first)
+        values = np.append(past.between(0, rows.first).cells[:, VALUE], rows.cells[:, VALUE])
+        zscores = await asyncio.to_thread(moving_zscore, values, zscore_window)
+        columns["zscore"] = zscores[len(values) - len(rows.cells) :]
+    return columns
 
 
 def _cursor(head: Head, position: int) -> str:

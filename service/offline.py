@@ -58,7 +58,7 @@ def detect_in_file(data: bytes, options: FileOptions, given: dict[str, Any]) -> 
     """Rows are put in time order first, as the service does with a request's."""
     try:
         settings = parse_settings(given)
-        series = read_observations(data, options)
+        series = read_observations(data, options, as_text=bool(settings.levels))
         values, times = series.values, None
         if series.times:
             times = in_zone(series.times, settings.timezone)

@@ -2,14 +2,15 @@
 
 A model is a class like `Model` and four kernels, which its `advance` hands to the recursion:
 
-- `observe(table, run, memory, value, exponents)` multiplies each column's WEIGHT by a factor and
-  writes an exponent of at most 0, so that `factor * exp(exponent)` is the column's predictive
-  density at the value. Then it adds the value to the column's statistics. A new column has
-  COUNT 0 and statistics of 0; the recursion advances COUNT.
+- `observe(table, run, memory, value, at, exponents)` multiplies each column's WEIGHT by a factor
+  and writes an exponent of at most -0.0, so that `factor * exp(exponent)` is the column's
+  predictive density at the value. Then it adds the value to the column's statistics. A new column
+  has COUNT 0 and statistics of 0; the recursion advances COUNT. `at` is the model's `clock`, or
+  the index where there are no timestamps.
 - `distance(table, column, memory)` is the divergence between a column and the next.
-- `judge(table, run, memory, column, change)` says what kind of change a candidate is, or
-  NO_CHANGE, and writes its SIZE.
-- `adopt(memory, change)` lets a learnt prior move to the regime that has just been declared.
+- `decide(table, run, memory, change, scratch)` returns NO_CHANGE, or a change's kind after writing
+  its place, SIZE and regimes. `decision.decide` is the usual way.
+- `outlier(table, run, memory, column)` is the probability that the column's first point was one.
 
 Statistics describe the data alone. The prior is kept apart, in the `memory` record.
 """
@@ -34,7 +35,8 @@ class Model(ABC):
     advance: ClassVar[Callable[..., tuple[int, int]]]
     memory: ClassVar[np.dtype[np.void]]  # what the model keeps for a stream besides the hypotheses
     statistics: int  # rows that it keeps for each hypothesis
-    remembered: int  # how many of those, from the first, describe a regime
+    described: int  # how many of those, from the first, describe a regime
+    inherits = True  # whether each hypothesis keeps the regime before it
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -48,17 +50,29 @@ class Model(ABC):
         """The values that `encode` turned into these floats."""
         return numbers
 
+    def clock(self, times: Floats) -> Floats:
+        """Unix seconds as the times that `observe` is given."""
+        return times
+
+    def is_sound(self, memory: Record, warm: bool) -> bool:
+        """Whether all that the kernels use as an index is in range."""
+        return True
+
+    def current(self, memory: Record, statistics: list[float]) -> Regime:
+        """The regime that a hypothesis stands for now, from its count and all its statistics."""
+        return self.regime(memory, statistics[: 1 + self.described])
+
     def size(self, memory: Record, size: float) -> float:
         """A change's SIZE in the stream's units."""
         return size
 
     @abstractmethod
-    def learn(self, memory: Record, values: Floats) -> None:
-        """Set the prior, from the settings or else from the warm-up's values."""
+    def learn(self, memory: Record, values: Floats, clock: Floats) -> None:
+        """Set the prior, from the settings or the warm-up. `clock` is empty with no timestamps."""
 
     @abstractmethod
     def regime(self, memory: Record, statistics: list[float]) -> Regime:
-        """A regime in the stream's units, from its count and its remembered statistics."""
+        """A regime in the stream's units, from its count and its described statistics."""
 
     @abstractmethod
     def forecast(self, memory: Record, weights: Floats, statistics: Floats) -> Forecast:

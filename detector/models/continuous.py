@@ -5,11 +5,20 @@ import math
 import numpy as np
 
 from detector.compiling import Floats, Record, kernel
-from detector.results import Forecast
+from detector.hypotheses import COUNT
+from detector.models.base import Model
+from detector.results import Forecast, Regime
 
 UNITS = [("centre", "f8"), ("scale", "f8")]  # fields of `memory`; kernels see (x - centre) / scale
 _LIMIT = 1e60  # standardised values are clipped here, so that their fourth powers stay finite
 _FIRST_MOVE = 10.0  # a flat stream's first move counts as this many units of noise
+
+
+class Continuous(Model):
+    """A model whose kernels work in the stream's own units."""
+
+    def size(self, memory: Record, size: float) -> float:
+        return size_in_units(memory, size)
 
 
 def learn_units(memory: Record, values: Floats) -> None:
@@ -22,6 +31,21 @@ def learn_units(memory: Record, values: Floats) -> None:
     # Successive Gaussian points differ by 1.13 sd on average. The largest moves are left out.
     typical = moves[: max(1, len(moves) * 4 // 5)].mean() * 2.4
     memory["scale"] = min(typical or moves[moves > 0][0] * (2 / _FIRST_MOVE), 1e300)
+
+
+def learn_trend(memory: Record, values: Floats, clock: Floats) -> tuple[float, float]:
+    """Take the spacing of points from the warm-up. Returns its slope, if plain, and its noise."""
+    gaps = np.diff(clock)
+    gaps = np.sort(gaps[gaps > 0])
+    memory["spacing"] = gaps[len(gaps) // 2] if len(gaps) else 1.0
+    if memory["scale"] and len(values) > 4:
+        with np.errstate(over="ignore"):
+            standard = np.clip((values - memory["centre"]) / memory["scale"], -_LIMIT, _LIMIT)
+        steps = np.sort(np.diff(standard))
+        low, middle, high = (float(steps[len(steps) * quarter // 4]) for quarter in (1, 2, 3))
+        if low * high > 0:
+            return middle, max((high - low) / 1.9, 1e-3)  # Gaussian steps' quartiles, in sd
+    return 0.0, 1.0
 
 
 @kernel
@@ -49,6 +73,38 @@ def size_in_units(memory: Record, size: float) -> float:
 
 def _finite(value: float) -> float:
     return value if math.isfinite(value) else math.copysign(np.finfo(float).max, value)
+
+
+def line_in_units(memory: Record, level: float, variance: float, slope: float) -> Regime:
+    """A standardised line, whose slope is for each `spacing` of time, in the user's units."""
+    spread, slope = math.sqrt(max(variance, 0.0)), slope / float(memory["spacing"])
+    return Regime(
+        level_in_units(memory, level), size_in_units(memory, spread), size_in_units(memory, slope)
+    )
+
+
+@kernel
+def cauchy(miss: float, scale: float) -> float:
+    """The Cauchy density."""
+    return scale / (math.pi * (scale * scale + miss * miss))
+
+
+@kernel
+def line_distance(table: Floats, column: int, height: int, p_height: int, p_slope: int) -> float:
+    """The leading terms of the divergence between two neighbouring lines' posteriors.
+
+    The row `height` is followed by the variance and the slope; `p_` rows are over the variance.
+    """
+    other, variance, slope = column + 1, height + 1, height + 2
+    both = table[variance, column] + table[variance, other]
+    apart = (table[height, column] - table[height, other]) ** 2 / (
+        abs(table[p_height, other]) + 1e-12
+    )
+    apart += (table[slope, column] - table[slope, other]) ** 2 / (table[p_slope, other] + 1e-60)
+    ratio = (table[variance, column] - table[variance, other]) / both
+    count, other_count = table[COUNT, column], table[COUNT, other]
+    growth = (count - other_count) / (count + other_count)
+    return float(apart / both + other_count * ratio * ratio + 8.0 * growth * growth)
 
 
 @kernel

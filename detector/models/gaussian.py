@@ -4,14 +4,13 @@ import math
 
 import numpy as np
 
-from detector import recursion
+from detector import decision, recursion
 from detector.compiling import Floats, Record, entry_point, in_python, kernel
 from detector.decision import LEVEL, NO_CHANGE, REGIMES, SIZE, SPREAD
 from detector.hypotheses import COUNT, STATISTICS, WEIGHT, padded
 from detector.models import continuous
-from detector.models.base import Model
+from detector.priors import GaussianPrior
 from detector.results import Forecast, Regime
-from detector.settings import GaussianPrior
 from detector.vectormath import student
 
 MEAN, VARIANCE = STATISTICS, STATISTICS + 1
@@ -34,7 +33,9 @@ def _posterior(
 
 
 @kernel
-def _observe(table: Floats, run: Record, memory: Record, value: float, exponents: Floats) -> None:
+def _observe(
+    table: Floats, run: Record, memory: Record, value: float, at: float, exponents: Floats
+) -> None:
     x = continuous.standardise(memory, value)
     for column in range(padded(run.size)):
         count, mean, variance = table[COUNT, column], table[MEAN, column], table[VARIANCE, column]
@@ -61,7 +62,7 @@ def _distance(table: Floats, column: int, memory: Record) -> float:
 
 
 @kernel
-def _judge(table: Floats, run: Record, memory: Record, column: int, change: Floats) -> int:
+def _judge(memory: Record, change: Floats, evidence: float) -> int:
     count, mean, variance = change[REGIMES], change[REGIMES + 1], change[REGIMES + 2]
     new_count, new_mean = change[REGIMES + 3], change[REGIMES + 4]
     new_variance = change[REGIMES + 5]
@@ -70,8 +71,13 @@ def _judge(table: Floats, run: Record, memory: Record, column: int, change: Floa
     pooled = (count * variance + new_count * new_variance) / (count + new_count)
     level = continuous.level_evidence(new_mean - mean, pooled, count, new_count)
     spread = continuous.spread_evidence(variance, count, new_variance, new_count)
-    if level + spread < run.evidence:
+    if level + spread < evidence:
         return NO_CHANGE
+    if (
+        memory.learnt
+    ):  # the prior follows the stream, so that one huge shift does not blunt the next
+        beta = (2.0 * memory.beta + new_count * new_variance) / (2.0 * _ALPHA + new_count)
+        memory.mu, memory.beta = new_mean, max(_ALPHA * beta, 1e-60)
     # A shift that stands clear of both regimes' noise is one of level, whatever the spread did.
     clear = (new_mean - mean) ** 2 > max(variance, new_variance)
     if clear or level >= spread:
@@ -82,41 +88,25 @@ def _judge(table: Floats, run: Record, memory: Record, column: int, change: Floa
 
 
 @kernel
-def _adopt(memory: Record, change: Floats) -> None:
-    if memory.learnt:
-        count, mean, variance = change[REGIMES + 3], change[REGIMES + 4], change[REGIMES + 5]
-        memory.mu = mean
-        beta = memory.alpha * (2.0 * memory.beta + count * variance) / (2.0 * memory.alpha + count)
-        memory.beta = max(beta, 1e-60)
+def _decide(table: Floats, run: Record, memory: Record, change: Floats, scratch: Floats) -> int:
+    return decision.decide(_judge, table, run, memory, change)
 
 
 @entry_point
-def _advance(
-    table: Floats,
-    run: Record,
-    memory: Record,
-    values: Floats,
-    times: Floats,
-    scores: Floats,
-    changes: Floats,
-    scratch: Floats,
-) -> tuple[int, int]:
-    return recursion.advance(
-        _observe, _distance, _judge, _adopt,
-        table, run, memory, values, times, scores, changes, scratch,
-    )  # fmt: skip
+def _advance(state: recursion.State, batch: recursion.Batch) -> tuple[int, int]:
+    return recursion.advance(_observe, _distance, _decide, recursion.no_outliers, state, batch)
 
 
-class Gaussian(Model):
+class Gaussian(continuous.Continuous):
     """The textbook model, under a Normal-Inverse-Gamma prior."""
 
     advance = staticmethod(_advance)
     memory = np.dtype(
         [*continuous.UNITS, *((name, "f8") for name in ("mu", "kappa", "alpha", "beta", "learnt"))]
     )
-    statistics = remembered = 2
+    statistics = described = 2
 
-    def learn(self, memory: Record, values: Floats) -> None:
+    def learn(self, memory: Record, values: Floats, clock: Floats) -> None:
         prior = self.settings.prior
         if isinstance(prior, GaussianPrior):
             memory["centre"], memory["scale"] = prior.mu, math.sqrt(prior.beta)
@@ -125,9 +115,6 @@ class Gaussian(Model):
             continuous.learn_units(memory, values)
             memory["kappa"], memory["alpha"], memory["beta"] = _KAPPA, _ALPHA, _ALPHA
             memory["learnt"] = True
-
-    def size(self, memory: Record, size: float) -> float:
-        return continuous.size_in_units(memory, size)
 
     def regime(self, memory: Record, statistics: list[float]) -> Regime:
         count, mean, variance = statistics

@@ -74,4 +74,5 @@ class ScoresQuery(NoQuery):
         0, gt=-(2**53), lt=2**53, description="First index. -100 means the last 100 rows."
     )
     limit: int = Field(20_000, ge=1, le=1_000_000)
+    zscore_window: int | None = Field(None, ge=2, le=1_000_000, description="Adds `zscore`.")
     format: Literal["json", "csv"] | None = Field(None, description="Or use the Accept header.")

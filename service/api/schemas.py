@@ -51,6 +51,7 @@ class Regime(_Reply):
     level: float | None
     spread: float | None
     slope: float | None = None
+    slope_unit: Literal["second", "point"] | None = None
     shares: dict[str, float] | None = None
 
 
@@ -105,6 +106,7 @@ class Scores(_Reply):
     score: list[float | None]
     outlier: list[float | None]
     updated_at: list[datetime | None] = Field(description="When a row became final.")
+    zscore: list[float | None] | None = Field(None, description="Given `zscore_window`.")
 
 
 class ScoresMessage(Scores):

@@ -60,7 +60,7 @@ async def read_scores(
 ) -> Response:
     """Retained rows, oldest first, pending ones included."""
     columns = await history.read_scores(
-        service, name, query.start, query.end, query.from_index, query.limit
+        service, name, query.start, query.end, query.from_index, query.limit, query.zscore_window
     )
     if query.format == "csv" or (query.format is None and "text/csv" in accept):
         return Response(to_csv(columns), media_type="text/csv")

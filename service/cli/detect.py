@@ -22,7 +22,10 @@ def detect(
     expected_runlength: float | None = None,
     lag: int | None = None,
     threshold: float | None = None,
+    levels: str | None = None,
+    ordered: bool = False,
     prior: str | None = None,
+    period: str | None = None,
     timezone: str | None = None,
 ) -> None:
     """Print the changes in a CSV file. Needs no server.
@@ -42,15 +45,21 @@ def detect(
     dates
         How to read ambiguous dates: day first, month first, spreadsheet days or Unix time.
     model
-        The observation model.
+        auto (the default), gaussian, linear, poisson, bernoulli or categorical.
     expected_runlength
         Points expected between changes.
     lag
         Points to wait before a point is scored.
     threshold
         Posterior probability at which a change is declared.
+    levels
+        The categories of the categorical model, with commas between them.
+    ordered
+        The levels run from low to high.
     prior
         An explicit prior, as JSON.
+    period
+        The cycle to expect: day, week, none, or seconds (points, if there are no times).
     timezone
         The zone of times that have no offset, such as Europe/Paris.
     """
@@ -73,7 +82,10 @@ def detect(
         "expected_runlength": expected_runlength,
         "lag": lag,
         "threshold": threshold,
+        "levels": levels and [level.strip() for level in levels.split(",")],
+        "ordered": ordered,
         "prior": given_prior,
+        "period": period,
         "timezone": timezone,
     }
     report = offline.detect_in_file(

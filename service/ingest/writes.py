@@ -49,14 +49,20 @@ async def _reply_when(done: asyncio.Future[None], service: Service, parts: list[
     return await _reply(service, parts)
 
 
+async def config_for(service: Service, names: list[str]) -> dict[str, StreamConfig]:
+    """The settings that a write to each of these streams would meet."""
+    stored = {found.name: read_config(found.config) for found in await service.store.listed(names)}
+    return {name: stored.get(name) or StreamConfig() for name in names}
+
+
 async def _check_types(service: Service, parts: list[Part]) -> None:
     """Text or a boolean for a stream of numbers makes the whole request malformed."""
     odd = {part.stream: part for part in parts if isinstance(part.values, list)}
     if not odd:
         return
-    configs = {s.name: read_config(s.config) for s in await service.store.listed(list(odd))}
+    configs = await config_for(service, list(odd))
     for name, part in odd.items():
-        model = (configs.get(name) or StreamConfig()).model
+        model = configs[name].model
         allowed = {"categorical": (str, bool), "bernoulli": (bool,)}.get(model, ())
         for row, value in zip(part.rows, part.values, strict=True):
             if isinstance(value, str | bool) and not isinstance(value, allowed):

@@ -7,10 +7,19 @@ from hypothesis import strategies as st
 
 from detector import Detector, detect
 from detector.models import MODELS
+from tests.servers import minutes
 
 # For each model: its settings, and a draw of n points from regime 0 or regime 1.
 SAMPLES = {
+    "auto": ({}, lambda rng, regime, n: rng.normal(5 * regime, 1, n)),
     "gaussian": ({}, lambda rng, regime, n: rng.normal(5 * regime, 1, n)),
+    "linear": ({}, lambda rng, regime, n: rng.normal(8 * regime, 1, n)),
+    "poisson": ({}, lambda rng, regime, n: rng.poisson(3 + 12 * regime, n)),
+    "bernoulli": ({}, lambda rng, regime, n: rng.random(n) < 0.05 + 0.85 * regime),
+    "categorical": (
+        {"levels": [0, 1, 2], "ordered": True},
+        lambda rng, regime, n: rng.binomial(2, 0.1 + 0.8 * regime, n),
+    ),
 }
 
 every_model = pytest.mark.parametrize("model", MODELS)
@@ -38,15 +47,17 @@ def test_a_plain_change_is_found_once(model):
 def test_batching_saving_and_missing_values_alter_nothing(model, data):
     options, values = sample(model, data.draw(st.integers(0, 99)), length=60)
     options["lag"] = data.draw(st.sampled_from([0, 1, 7, 8, 100]))
-    whole = detect(values, **options)
-    for row in data.draw(st.lists(st.integers(0, 120), max_size=30)):
+    times = minutes(120)
+    whole = detect(values, times, **options)
+    for row in data.draw(st.lists(st.integers(0, 119), max_size=30)):
         values.insert(row, None)
+        times.insert(row, times[row])
     present = np.flatnonzero([value is not None for value in values])
     cuts = sorted(data.draw(st.lists(st.integers(0, len(values)), max_size=8)))
 
     detector, scores, changes = Detector(**options), [], []
     for start, stop in zip([0, *cuts], [*cuts, len(values)], strict=True):
-        step = detector.update(values[start:stop])
+        step = detector.update(values[start:stop], times[start:stop])
         assert step.first_index == len(scores)
         scores += step.scores.tolist()
         changes += step.changes

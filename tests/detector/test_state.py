@@ -1,16 +1,20 @@
 import contextlib
 
+import numpy as np
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from detector import Detector, StateError, state
-from tests.servers import minutes, step
+from detector.models import MODELS
+from tests.detector.test_every_model import sample
+from tests.servers import minutes
 
 
-def saved(points=150):
-    detector = Detector()
-    detector.update(step()[:points], minutes(points))
+def saved(points=150, model="auto"):
+    options, values = sample(model, length=100)
+    detector = Detector(**options)
+    detector.update(values[:points], minutes(points))
     return detector.to_bytes()
 
 
@@ -31,9 +35,9 @@ def test_damaged_state_is_refused(damage, message):
 
 
 @settings(max_examples=500)
-@given(st.sampled_from([10, 150]), st.data())
-def test_state_altered_under_a_good_checksum_is_refused_or_runs(points, data):
-    sections = [bytearray(section) for section in state.unpack(saved(points))]
+@given(st.sampled_from([10, 105, 150]), st.sampled_from(sorted(MODELS)), st.data())
+def test_state_altered_under_a_good_checksum_is_refused_or_runs(points, model, data):
+    sections = [bytearray(section) for section in state.unpack(saved(points, model))]
     section = data.draw(st.sampled_from(sections))
     place = data.draw(st.integers(0, len(section) - 1))
     patch = data.draw(st.binary(min_size=1, max_size=8))
@@ -42,5 +46,5 @@ def test_state_altered_under_a_good_checksum_is_refused_or_runs(points, data):
         detector = Detector.from_bytes(state.pack([bytes(part) for part in sections]))
         count = detector.count
         assume(count - detector.scored < 10**6)  # or it is sound, behind a vast run of missing rows
-        detector.update_encoded(detector.encode(step()), detector.encode(minutes(200, 150)))
+        detector.update_encoded(np.repeat([0.0, 1.0], 100), np.array(minutes(200, 150), float))
         assert detector.count == count + 200

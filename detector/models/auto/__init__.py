@@ -1,0 +1,1 @@
+"""The default model. docs/detection.md explains it in a page."""

@@ -1,0 +1,87 @@
+"""All that `auto` keeps for a stream besides its hypotheses.
+
+A *place* counts the points that were not missing, from 0. Values are in the stream's own units.
+"""
+
+import numpy as np
+
+from detector.compiling import Record
+from detector.decision import PLACE
+from detector.models import continuous
+
+RECENT = 256  # points that are kept, a power of two
+LONGEST = RECENT // 2  # the longest window
+SCALES = 8  # habits are kept for windows of 1, 2, 4, ... LONGEST points
+MOVES = 6  # the largest moves kept at each scale
+SUSPECTS = 6  # proposals that can await a verdict at once
+DAY_BINS = 288  # five minutes each
+BINS = 8 * DAY_BINS  # a day's, then a week's
+
+MEMORY = np.dtype(
+    [
+        *continuous.UNITS,
+        ("spacing", "f8"),  # the usual seconds between points; 1 with no timestamps
+        ("timed", "i8"),
+        ("at", "f8"),  # the newest point's time
+        ("seen", "i8"),  # the next point's place
+        ("recent", "f8", RECENT),  # the latest values, less the baseline
+        # segments.py
+        ("noise", "f8"),  # the usual size of a step that is not zero, as an sd
+        ("drift", "f8"),  # the leading hypothesis's slope, shrunk by its doubt
+        ("products", "f8"),  # of successive residuals
+        ("squares", "f8"),
+        ("surprise", "f4", LONGEST),  # each recent point's outlier probability on arrival
+        # habits.py: for level and for spread, at each scale
+        ("samples", "f8", (2, SCALES)),
+        ("typical", "f8", (2, SCALES)),
+        ("largest", "f4", (2, SCALES, MOVES)),
+        ("largest_at", "i8", (2, SCALES, MOVES)),
+        ("horizon", "f8"),  # points after which a large move counts half
+        ("habits_at", "i8"),  # where learning began
+        ("lasting_at", "i8"),  # no window reaches back past this place
+        # verdicts.py
+        ("suspects", "f8", (SUSPECTS, PLACE)),
+        ("suspect_at", "i8", SUSPECTS),  # the onset's place; 0 for a free slot
+        ("suspect_due", "i8", SUSPECTS),
+        ("suspect_bar", "f4", (SUSPECTS, 2, SCALES)),
+        ("regime_at", "i8"),  # where the announced regime began
+        ("last_shift", "f8"),  # the move that began it, unless that undid the one before
+        ("last_wait", "i8"),  # how long a move that undoes it must hold
+        # cycles.py
+        ("bin_width", "f8"),  # 0 if no cycle is looked for
+        ("bin_origin", "f8"),
+        ("bin", "i8"),  # the open bin's number
+        ("bin_sum", "f8"),
+        ("bin_count", "f8"),
+        ("bins_closed", "i8"),
+        ("shape", "f4", BINS),
+        ("last", "f4", BINS),  # the last visit's error, if it was a surprise
+        ("visits", "u1", BINS),
+        ("bins", "i8", 2),  # from here to `errors`: for the short cycle and the long one
+        ("revisits", "i8", 2),
+        ("streak", "i8", 2),  # errors in a row on one side
+        ("lean", "f8", 2),  # their mean
+        ("miss", "f8", 2),  # the usual error
+        ("trials", "f8", 2),  # days of predictions
+        ("errors", "f8", (2, 3)),  # each predictor's, over those days
+        ("slow", "f8", 3),  # from here on: for each predictor
+        ("run_error", "f8", 3),
+        ("run_bins", "f8", 3),
+        ("active", "i8"),  # the predictor in use
+        ("baseline", "f8"),  # its shape now, plus the carry
+        ("carry", "f8"),  # keeps what is left continuous across a gap or a change of predictor
+    ]
+)
+
+
+def is_sound(memory: Record) -> bool:
+    """Whether all that the kernels use as an index or a length is in range."""
+    seen, bins, active = memory["seen"], memory["bins"], memory["active"]
+    places = [memory[name] for name in ("regime_at", "lasting_at", "habits_at")]
+    return bool(
+        all(0 <= place <= seen < 2**53 for place in [*places, *memory["suspect_at"]])
+        and ((bins >= 0) & (bins <= BINS)).all()
+        and bins.sum() <= BINS
+        and (active == 0 or (active in (1, 2) and bins[active - 1] > 0))
+        and memory["spacing"] >= 0
+    )
