@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 
-import fast_bocpd
 import numpy as np
 
+from benchmarks.peers import new_bocpd
 from detector import Detector, detect
 
 POINTS = 1_000_000
@@ -22,14 +23,9 @@ def rate(points: int, work: Callable[[], object]) -> float:
     return points / best
 
 
-def peer() -> fast_bocpd.BOCPD:
-    """fast-bocpd's Gaussian model at its default cap of 200 on the run length."""
-    return fast_bocpd.BOCPD(fast_bocpd.GaussianNIG(0, 1, 1, 1), fast_bocpd.ConstantHazard(250))
-
-
-def largest_state(values: np.ndarray, times: np.ndarray | None, model: str) -> int:
+def largest_state(values: np.ndarray, times: np.ndarray | None, options: dict) -> int:
     """The most bytes that a detector saves at any of 500 places in a series."""
-    detector, most = Detector(model=model), 0
+    detector, most = Detector(**options), 0
     for rows in np.array_split(np.arange(len(values)), 500):
         detector.update(values[rows], None if times is None else times[rows])
         most = max(most, len(detector.to_bytes()))
@@ -41,18 +37,27 @@ def main() -> None:
     noise = rng.normal(size=POINTS)
     shifts = noise + np.repeat(rng.normal(size=POINTS // 250) * 4, 250)
     times = 1.6e9 + np.arange(POINTS) * 60 + rng.random(POINTS)
+    cycle = shifts + 20 * np.sin(times / 86_400 * 2 * np.pi)
+    regimes = np.repeat(rng.uniform(0.05, 0.95, POINTS // 250), 250)
     cases = [
+        ("auto", "noise", noise, None),
+        ("auto", "shifts", shifts, None),
+        ("auto", "shifts, daily cycle", cycle, times),
         ("gaussian", "noise", noise, None),
         ("gaussian", "shifts", shifts, None),
-        ("gaussian", "shifts, timestamps", shifts, times),
+        ("linear", "shifts, timestamps", shifts, times),
+        ("poisson", "shifts", rng.poisson(20 * regimes), None),
+        ("bernoulli", "shifts", rng.binomial(1, regimes), None),
+        ("categorical", "shifts, 5 levels", rng.binomial(4, regimes), None),
     ]
-    peer_rate = rate(PEER_POINTS, lambda: peer().batch_update(shifts[:PEER_POINTS]))
+    peer_rate = rate(PEER_POINTS, lambda: new_bocpd().batch_update(shifts[:PEER_POINTS]))
     print(f"fast-bocpd: {peer_rate:,.0f} points a second\n")
     print("| Model | Data | Points a second | Times fast-bocpd | Largest state, bytes |")
     print("|---|---|--:|--:|--:|")
     for model, name, values, stamps in cases:
-        own = rate(POINTS, lambda m=model, v=values, t=stamps: detect(v, t, model=m))
-        state = largest_state(values, stamps, model)
+        options = {"model": model, "levels": range(5) if model == "categorical" else None}
+        own = rate(POINTS, partial(detect, values, stamps, **options))
+        state = largest_state(values, stamps, options)
         print(f"| `{model}` | {name} | {round(own, -4):,.0f} | {own / peer_rate:.0f} | {state:,} |")
 
 

@@ -46,10 +46,13 @@ def propose(table: Floats, run: Record, change: Floats) -> int:
         first -= 1
     while stop < run.size - 1 and 2 * table[COUNT, stop] >= count:
         stop += 1
-    total = 0.0
-    for neighbour in range(first, stop):
-        total += table[WEIGHT, np.uint64(neighbour)]
-    if total < run.threshold:
+    # Its rivals are the older starts. A much later one is a further change, not a denial.
+    total = rivals = 0.0
+    for other in range(stop):
+        weight = table[WEIGHT, np.uint64(other)]
+        total, rivals = total + weight * (other >= first), rivals + weight * (other < first)
+    probability = total / (total + rivals)
+    if probability < run.threshold or total < 0.5 * run.threshold:
         return -1
 
     tail = _TAIL * total
@@ -71,7 +74,7 @@ def propose(table: Floats, run: Record, change: Floats) -> int:
     change[INDEX], change[TIMESTAMP] = table[START, column], table[TIME, column]
     change[LOW] = max(table[START if sharp else FIRST, low], run.settled + 1.0)
     change[HIGH] = table[START, high] if sharp else table[FIRST, min(high + 1, run.size - 1)] - 1
-    change[PROBABILITY] = min(total, 1.0)
+    change[PROBABILITY] = probability
     return column
 
 

@@ -10,7 +10,7 @@ from typing import cast
 import numpy as np
 
 from detector.compiling import Floats, Record, kernel, subroutine
-from detector.models.auto import segments, windows
+from detector.models.auto import windows
 from detector.models.auto.memory import MOVES, SCALES
 
 # numpy integers, because numba would compile a function afresh for each literal.
@@ -20,7 +20,7 @@ HORIZON_POINTS, HORIZON_DAYS = 2500, 3  # a large move counts half after the lon
 
 # The bar for a move is a multiple of the typical one, or of a rank among the largest, whichever is
 # higher. Each pair is for level and for spread. Higher multiples are quieter, and slower.
-_OVER_TYPICAL = (3.75, 4.0)
+_OVER_TYPICAL = (3.75, 4.5)
 _OVER_LARGE = (1.5, 1.9)
 _RANK = (3, 2)  # a burst is two moves, so a second burst is still news and a third is not
 _FIRST_SCALE = (2, 4)  # besides these and up, level has scale 0: the step from point to point
@@ -28,8 +28,8 @@ _FIRST_SCALE = (2, 4)  # besides these and up, level has scale 0: the step from 
 _TYPICAL_SAMPLES = 128.0  # the typical move follows about this many
 _CAP = 4.0  # and one counts as this many times it at most
 _BORROWED_SAMPLES = 10.0  # a scale starts from the one below, with the weight of this many samples
-_GROWTH, _GROWTH_WITH_PHI = 0.75, 0.4  # longer windows average noise out, but not wandering
-_YOUTH = 14.0  # the bar is doubled at this many points, and more before
+_GROWTH, _GROWTH_WITH_WANDER = 0.75, 0.6  # longer windows average noise out, but not wandering
+_YOUTH = 20.0  # the bar is doubled at this many points, and more before
 
 
 @kernel
@@ -116,8 +116,10 @@ def set_bars(memory: Record, slot: int, onset: int) -> None:
         typical, growth, doubt, finer = 0.45, _GROWTH, 1.0, 0.0
         if kind == OF_LEVEL:
             typical = memory.typical[kind, 0]
-            growth += _GROWTH_WITH_PHI * segments.correlation(memory)
-            doubt += (_YOUTH / max(onset - memory.habits_at, 1)) ** 2
+            # Moves over four points are 0.6 of the steps in white noise, and more if it wanders.
+            wander = memory.typical[kind, 2] / (typical + 1e-100) - 0.7
+            growth += _GROWTH_WITH_WANDER * min(max(wander, 0.0), 1.0)
+            doubt += (_YOUTH / max(memory.seen - memory.habits_at, 1)) ** 2
         for scale in range(SCALES):
             if scale >= _FIRST_SCALE[kind]:
                 samples, typical = memory.samples[kind, scale], typical * growth

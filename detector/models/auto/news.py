@@ -13,7 +13,7 @@ _OUTER_SHARE = 0.4  # of a move, that the low and high bands must make: less adm
 _ERRORS = 4.0  # standard errors that a move must reach, whatever the habits
 _LEAST_SHIFT = 0.75  # and this many sd: smaller shifts are real, and seldom worth anyone's time
 _LEAST_RATIO = 2.0  # likewise for the spread
-_SPREAD_POINTS, _SPREAD_POINTS_BEFORE = 24, 32  # fewer than these cannot show a spread
+_SPREAD_POINTS, _SPREAD_POINTS_BEFORE = 24, 48  # fewer than these cannot show a spread
 _HELD, _LONG_RUN_SHARE = 0.5, 0.8  # of a move, that the newest points and the long run must show
 
 

@@ -28,6 +28,7 @@ ROWS = 8
 
 _OUTLIERS = 0.01  # their prior share: more lets a shift pass for a run of outliers a little longer
 _WIDE = 6.0  # the scale of an outlier and of a jump to a new segment, in sd: wider is quieter
+_SMALL_JUMPS, _SMALL_JUMP = 0.3, 1.5  # but this share of jumps has this scale
 _ALPHA = 1.5  # half the points that the stream's noise counts for in a new segment
 _MAX_ALPHA = 30.0  # keeps the tails a little heavier than Gaussian, however long the segment
 _VARIANCE_POINTS = 400.0  # the variance follows about this many points
@@ -76,7 +77,8 @@ def observe(table: Floats, run: Record, memory: Record, y: float, exponents: Flo
         memory.drift,
     )
     jump = y - windows.point(memory, memory.seen - 1) - drift
-    newborn = table[WEIGHT, new] * cauchy(jump, _WIDE * noise)
+    small, large = cauchy(jump, _SMALL_JUMP * noise), cauchy(jump, _WIDE * noise)
+    newborn = table[WEIGHT, new] * (_SMALL_JUMPS * small + (1.0 - _SMALL_JUMPS) * large)
     if memory.seen:
         _learn_noise(table, run, memory, y, phi)
     keep, least_variance, seasoning = (
