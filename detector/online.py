@@ -1,18 +1,15 @@
 """The detector that users hold: it checks input, runs the warm-up and drives the recursion."""
 
 import math
-import struct
-from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 
 from detector import decision, hypotheses, recursion, state
 from detector.compiling import Floats, blank_record
-from detector.errors import ObservationError, SettingsError, StateError
+from detector.errors import ObservationError, SettingsError
 from detector.hypotheses import COUNT, FIRST, START, STATISTICS, WEIGHT
-from detector.models import MODELS
-from detector.models.base import Model
+from detector.models import MODELS, model_for
 from detector.results import Change, Direction, Forecast, Kind, Regime, Result, RunLength, Step
 from detector.series import NO_TIMES, as_seconds
 from detector.settings import Settings, parse_settings
@@ -23,12 +20,6 @@ _KINDS: dict[float, Kind] = {
     decision.TREND: "trend",
     decision.MIX: "mix",
 }
-_PROGRESS = struct.Struct("<qqd???")  # count, scored, newest time, timed, by index, warm
-
-
-@lru_cache(maxsize=256)
-def _model(settings: Settings) -> Model:
-    return MODELS[settings.model](settings)
 
 
 class Detector:
@@ -48,7 +39,11 @@ class Detector:
     """
 
     def __init__(
-        self, settings: Settings | None = None, *, by_index: bool = False, **options: Any
+        self,
+        settings: Settings | None = None,
+        *,
+        by_index: bool = False,
+        **options: Any,
     ) -> None:
         if settings is not None and options:
             raise SettingsError("give a Settings object or keyword settings, not both")
@@ -58,7 +53,7 @@ class Detector:
         self._newest = -math.inf
         self._timed = False
         self._by_index = by_index
-        self._model = model = _model(settings)
+        self._model = model = model_for(settings)
         self._memory = blank_record(model.memory)
         # The warm-up's points, as rows of index, time and value; None once it is over.
         self._held: Floats | None = np.empty((0, 3))
@@ -68,10 +63,48 @@ class Detector:
         run["young"] = young = hypotheses.young_columns(settings.lag)
         run["before"] = before = STATISTICS + model.statistics
         run["hazard"] = 1 / settings.expected_runlength
-        run["threshold"] = threshold = settings.threshold
-        run["evidence"] = math.log(settings.expected_runlength * threshold / (1 - threshold))
+        self._set_bar()
         rows = before + (1 + model.described if model.inherits else 0)
         self._table = np.zeros((rows, young + hypotheses.OLD_COLUMNS))
+
+    def _set_bar(self) -> None:
+        self._run["threshold"] = threshold = self.settings.threshold
+        odds = threshold / (1 - threshold)
+        self._run["evidence"] = math.log(self.settings.expected_runlength * odds)
+
+    def set_threshold(self, threshold: float) -> None:
+        """Declare changes at another probability from now on. Scores do not depend on it."""
+        self.settings = parse_settings(dict(self.settings) | {"threshold": threshold})
+        self._set_bar()
+
+    def successor(self, settings: Settings, first_index: int) -> Self:
+        """A detector with other settings, to be given this stream's points from an index on.
+
+        If that leaves out earlier points, it keeps any cycle that was learnt from them.
+        """
+        new = type(self)(settings, by_index=self._by_index)
+        new.count = new.scored = first_index
+        new._timed = self._timed
+        same = ("model", "period", "timezone")
+        if first_index and all(getattr(settings, k) == getattr(self.settings, k) for k in same):
+            self._model.hand_on(self._memory, new._memory)
+        return new
+
+    def reset(self) -> Step:
+        """Start a new regime with the next point, with no change declared, and warm up again.
+
+        Points that were pending are scored on what has been seen. Cycles and habits are kept.
+        """
+        step, size = self.finish_warmup(), self._run["size"]
+        blank = np.full(self.count - self.scored, np.nan)
+        scores, pending = blank.copy(), slice(max(size - self.settings.lag, 1), size)
+        scores[:1] = 0.0  # stands if the segment's very first point is still pending
+        scores[self._table[START, pending].astype(int) - self.scored] = self._table[WEIGHT, pending]
+        self._held, self.scored = np.empty((0, 3)), self.count
+        self._run["size"] = self._run["leader"] = 0
+        self._memory = self._model.after_reset(self._memory)
+        scores, outliers = np.append(step.scores, scores), np.append(step.outliers, blank)
+        return Step(step.first_index, scores, outliers, step.changes)
 
     def update(self, values: Any, timestamps: Any = None) -> Step:
         """Take a number or a sequence, in time order. Bad input leaves the detector as it was."""
@@ -236,63 +269,25 @@ class Detector:
 
     def to_bytes(self) -> bytes:
         """Everything needed to go on exactly from here, settings included."""
-        warm = self._held is None
         floats = self._table[:, : self._run["size"]] if self._held is None else self._held
-        progress = (self.count, self.scored, self._newest, self._timed, self._by_index, warm)
-        return state.pack(
-            [
-                self.settings.model_dump_json(exclude_none=True).encode(),
-                _PROGRESS.pack(*progress),
-                self._run.tobytes(),
-                self._memory.tobytes(),
-                floats.tobytes(),
-            ]
-        )
+        flags = (self._timed, self._by_index, self._held is None)
+        progress = state.Progress(self.count, self.scored, self._newest, *flags)
+        return state.Saved(self.settings, progress, self._run, self._memory, floats).pack()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         """The detector that `to_bytes` saved. Untrustworthy bytes raise `StateError`."""
-        sections = state.unpack(data)
-        try:
-            settings, progress, run, memory, floats = sections
-            self = cls(Settings.model_validate_json(settings))
-            self.count, self.scored, self._newest, self._timed, self._by_index, warm = (
-                _PROGRESS.unpack(progress)
-            )
-            fresh, self._run = self._run, state.read_record(run, hypotheses.RUN)
-            self._memory = state.read_record(memory, self._model.memory)
-            if warm:
-                self._held = None
-                columns = np.frombuffer(floats).reshape(len(self._table), self._run["size"])
-                self._table[:, : self._run["size"]] = columns
-            else:
-                self._held = np.frombuffer(floats).reshape(-1, 3)
-        except (ValueError, struct.error) as error:
-            raise StateError(f"the state is inconsistent: {error}") from None
-        if not self._is_consistent(fresh):
-            raise StateError("the state is inconsistent: its parts do not agree")
-        return self
-
-    def _is_consistent(self, fresh: np.void) -> bool:
-        """Check all that kernels use as an index, since they check no bounds."""
-        run, size = self._run, self._run["size"]
-        if any(run[name] != fresh[name] for name in ("before", "lag", "young", "hazard")):
-            return False
-        if not self._model.is_sound(self._memory, self._held is None):
-            return False
-        if self._held is not None:
-            indexes, pending = self._held[:, 0], len(self._held)
-            sound = size == run["leader"] == 0 and pending < max(self._model.warmup, 1)
-            sound = sound and np.isfinite(self._held[:, 2]).all()
+        saved = state.Saved.unpack(data)
+        self = cls(saved.settings)
+        saved.check(self._run, self._table.shape)
+        self.count, self.scored, self._newest, self._timed, self._by_index, warm = saved.progress
+        self._run, self._memory = saved.run, saved.memory
+        if warm:
+            self._held = None
+            self._table[:, : saved.run["size"]] = saved.floats.reshape(len(self._table), -1)
         else:
-            columns = self._table[:, :size]
-            indexes, pending = columns[START], min(run["lag"], size)
-            sound = 0 <= run["leader"] < size and run["count"] == self.count
-            sound = sound and np.isfinite(np.delete(columns, hypotheses.TIME, axis=0)).all()
-            sound = sound and (columns[WEIGHT] > 0).all() and abs(columns[WEIGHT].sum() - 1) < 1e-6
-        ordered = (np.diff(indexes, prepend=-1, append=self.count) >= 1).all()
-        scored = indexes[-pending] if pending else self.count
-        return bool(sound and ordered and self.scored == scored and 0 <= self.count < 2**53)
+            self._held = saved.floats.reshape(-1, 3)
+        return self
 
 
 def compile_model(name: str) -> None:

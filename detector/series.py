@@ -6,6 +6,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detector.compiling import Floats
 from detector.errors import ObservationError
@@ -69,11 +70,16 @@ def as_seconds(timestamps: Any, timezone: str) -> Floats:
         zone = ZoneInfo(timezone)
         column = np.array([_as_second(item, zone, row) for row, item in enumerate(column)])
     seconds = _for_kernels(column)
-    usable = (seconds >= _YEAR_1) & (seconds <= _YEAR_9999)
+    usable = are_times(seconds)
     if np.count_nonzero(usable) < len(usable):
         row = int(usable.argmin())
         raise ObservationError(f"timestamp {seconds[row]} is not a time in Unix seconds", row)
     return seconds
+
+
+def are_times(seconds: Floats) -> NDArray[np.bool_]:
+    """Which numbers are Unix seconds that a datetime can hold."""
+    return (seconds >= _YEAR_1) & (seconds <= _YEAR_9999)
 
 
 def _as_second(item: Any, zone: ZoneInfo, row: int) -> float:

@@ -1,5 +1,6 @@
 """Detector settings: the one definition behind Python, JSON and the command line."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
@@ -9,6 +10,7 @@ from detector.errors import SettingsError
 from detector.priors import PRIORS, DirichletPrior, Frozen, Prior
 
 MAX_LEVELS = 64
+_BRANCH = re.compile(r"(constrained-)?(str|int|float)|[a-z-]+\[.+\]")
 
 ModelName = Literal["auto", "gaussian", "linear", "poisson", "bernoulli", "categorical"]
 Level = (
@@ -87,11 +89,14 @@ def parse_settings(options: dict[str, Any]) -> Settings:
 
 def explain(error: ValidationError) -> str:
     """One line that names each field at fault and why."""
-    faults = []
-    for fault in error.errors()[:5]:
-        field = ".".join(map(str, fault["loc"]))
+    faults: dict[str, list[str]] = {}
+    for fault in error.errors()[:8]:
+        # pydantic names the branches of a union in the place, and spells large bounds in full.
+        field = ".".join(str(part) for part in fault["loc"] if not _BRANCH.fullmatch(str(part)))
         reason = fault["msg"].removeprefix("Value error, ")
-        if fault["type"] == "extra_forbidden":
-            reason = "unknown field"
-        faults.append(f"{field}: {reason}" if field else reason)
-    return "; ".join(faults)
+        reason = re.sub(r"\d{13,}|0\.0{8,}\d+", lambda number: f"{float(number[0]):g}", reason)
+        unknown = fault["type"] == "extra_forbidden"
+        faults.setdefault(field, []).append("unknown field" if unknown else reason)
+    return "; ".join(
+        f"{field}: " * bool(field) + ", or: ".join(why) for field, why in faults.items()
+    )

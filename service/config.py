@@ -12,6 +12,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 
 from detector import explain
 from service.errors import StartupError
+from service.stream_config import Template
 
 FILE_VARIABLE = "SWITCHPOINT_CONFIG"
 
@@ -37,15 +38,20 @@ class Config(BaseSettings):
     max_request_points: int = Field(1_000_000, ge=1)
     max_request_streams: int = Field(20_000, ge=1)
     max_queued_points: int = Field(4_000_000, ge=1)
-    max_subscribers: int = Field(2_000, ge=1)
+    max_message_bytes: int = Field(8 << 20, ge=1024)
+    max_held_bytes: int = Field(256 << 20, ge=1024)
+    max_streams: int = Field(2_000_000, ge=1)
+    max_snapshots: int = Field(10_000, ge=1)
+    max_sockets: int = Field(2_000, ge=1)
     cached_streams: int = Field(25_000, ge=1)
     feed_retention: int = Field(100_000, ge=1)
     metrics_streams: int = Field(5_000, ge=0)
+    templates: list[Template] = []
 
 
-def load_config(**flags: Any) -> Config:
+def load_config(file: Path | None = None, /, **flags: Any) -> Config:
     """The settings in force. A flag that is None was not given."""
-    path = os.environ.get(FILE_VARIABLE)
+    path = file or os.environ.get(FILE_VARIABLE)
     try:
         from_file = tomllib.loads(Path(path).read_text("utf-8-sig")) if path else {}
         given = {name: value for name, value in flags.items() if value is not None}

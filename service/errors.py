@@ -42,6 +42,12 @@ class ExpiredError(ServiceError):
     status = 410
 
 
+class StaleError(ServiceError):
+    """The settings have changed since the version that the caller saw."""
+
+    status = 412
+
+
 class TooLargeError(ServiceError):
     """The request is past a stated limit."""
 

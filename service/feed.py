@@ -63,6 +63,7 @@ class Feed:
         self._store = store
         self._recent: deque[Entry] = deque(maxlen=_RECENT)
         self._newest = 0
+        self._losses = 0  # times that Redis came back with less than it had
         self._grown = asyncio.Event()
 
     async def relay(self, shards: Iterable[int]) -> None:
@@ -82,7 +83,9 @@ class Feed:
         while True:
             try:
                 self._recent.clear()
-                self._newest = await self._store.newest()
+                newest = await self._store.newest()
+                self._losses += newest < self._newest
+                self._newest = newest
                 self._wake()
                 while True:
                     for number, change in await self._store.wait(self._newest, _BATCH):
@@ -131,7 +134,10 @@ class Feed:
 
     async def follow(self, after: int, wanted: Filter) -> AsyncGenerator[str]:
         """For ever, each wanted change after this number, once and in order."""
+        losses = self._losses
         while True:
+            if self._losses != losses:
+                raise ExpiredError("the store has lost changes, so this cursor means nothing now")
             behind = self._newest - after
             if behind <= 0:
                 await self._grown.wait()

@@ -47,7 +47,7 @@ async def stored_rows(
     if found is None:
         raise no_such_stream(name)
     stream, rows = found
-    oldest = stream.head.count - read_config(stream.config).retention
+    oldest = stream.head.first_retained(read_config(stream.config).retention)
     return stream, rows.between(max(start, oldest), rows.stop).during(earliest, latest)
 
 
@@ -97,7 +97,8 @@ async def read_scores(
         _bound(start, "start", config, -math.inf),
         _bound(end, "end", config, math.inf),
     )
-    first = from_index if from_index >= 0 else max(stream.head.count + from_index, 0)
+    first = from_index if from_index >= 0 else stream.head.count + from_index
+    first = max(first, stream.head.first_retained(config.retention))
     _, rows = await stored_rows(service, name, first, first + limit, earliest, latest)
     rows = rows.between(rows.first, rows.first + limit)
     columns = score_columns(rows, config)
@@ -145,7 +146,7 @@ async def follow_scores(service: Service, name: str, cursor: str | None) -> Asyn
     if cursor is not None:
         position = _position(cursor, head, position)
         if head and position < min(
-            head.count - read_config(found[0].config).retention, head.scored
+            head.first_retained(read_config(found[0].config).retention), head.scored
         ):
             raise ExpiredError("this cursor has expired: rows after it are no longer kept")
     return _scores_from(service, name, head.epoch if head else None, position)
@@ -168,7 +169,9 @@ async def _scores_from(
                 await moved.wait()
                 continue
             (_, head, config), rows = found
-            if rows.first > position:
+            if max(rows.first, head.oldest) > position or math.isnan(
+                rows.cells[position - rows.first, UPDATED_AT]
+            ):
                 raise ExpiredError("rows left the stream's retention before they could be sent")
             rows = rows.between(position, min(head.scored, position + _MESSAGE_ROWS))
             epoch, position = head.epoch, rows.stop

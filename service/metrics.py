@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterable
+from pathlib import Path
 
 from prometheus_client import (
     CollectorRegistry,
@@ -104,6 +105,16 @@ async def read_store(store: StreamStore, cap: int) -> StoreMetrics:
         return StoreMetrics(streams, await store.count())
     except UnavailableError:
         return StoreMetrics([], None)
+
+
+def forget_dead_workers() -> None:
+    """Stop counting the subscribers of workers that have died."""
+    if folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
+        for file in Path(folder).glob("gauge_livesum_*.db"):
+            try:
+                os.kill(int(file.stem.rpartition("_")[2]), 0)
+            except ProcessLookupError:
+                file.unlink(missing_ok=True)
 
 
 def render(store: StoreMetrics) -> bytes:

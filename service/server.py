@@ -51,7 +51,7 @@ def run(config: Config) -> None:
             access_log=False,
             log_level="warning",
             proxy_headers=False,
-            ws_max_size=config.max_body_bytes,
+            ws_max_size=min(config.max_message_bytes, config.max_body_bytes),
             ws_per_message_deflate=False,
             timeout_keep_alive=75,  # longer than common scrape and push intervals
             timeout_graceful_shutdown=_DRAIN_SECONDS,

@@ -1,14 +1,17 @@
 """What a user sets on a stream: its name, detector settings, labels, alert rule and retention."""
 
+from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import to_json
 
-from detector import Change, Settings
+from detector import Change, Settings, explain
 from service.errors import InvalidError
 
 MAX_NAME_LENGTH = 1024
+_OF_THE_MODEL = ("prior", "levels", "ordered", "period")  # dropped when the model changes
 
 
 def check_name(name: str, row: int | None = None) -> str:
@@ -28,6 +31,7 @@ def _label_text(text: str) -> str:
 
 LabelName = Annotated[str, Field(pattern=r"^[^=\x00]+$", max_length=128)]
 LabelValue = Annotated[str, Field(max_length=1024), AfterValidator(_label_text)]
+Labels = Annotated[dict[LabelName, LabelValue], Field(max_length=64)]
 
 
 def parse_label_filters(filters: list[str]) -> dict[str, str]:
@@ -68,9 +72,12 @@ class AlertRule(BaseModel):
 class StreamConfig(Settings):
     """A stream's detector settings, with its labels, alert rule and retention."""
 
-    labels: dict[LabelName, LabelValue] = Field(default_factory=dict, max_length=64)
+    labels: Labels = Field(default_factory=dict)
     alert: AlertRule = AlertRule()
     retention: int = Field(20_000, ge=1, le=1_000_000, description="Points that are kept.")
+    expire_after: float | None = Field(
+        None, ge=1, le=1e10, description="Delete the stream after this many seconds with no write."
+    )
 
     @cached_property
     def settings(self) -> Settings:
@@ -81,6 +88,45 @@ class StreamConfig(Settings):
     def stored(self) -> bytes:
         """As JSON with every default spelled out, so that a later release's cannot alter it."""
         return self.model_dump_json().encode()
+
+
+class Template(BaseModel):
+    """Settings for the streams that a write creates, if their name and labels match."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    name: str = "*"  # a shell-style pattern
+    labels: dict[str, str] = {}
+    settings: StreamConfig
+
+
+_DEFAULT = StreamConfig()
+
+
+def config_for_new(templates: list[Template], name: str, labels: dict[str, str]) -> StreamConfig:
+    """The first matching template's settings, or the defaults, with the write's own labels."""
+    config = _DEFAULT
+    for template in templates:
+        if template.labels.items() <= labels.items() and fnmatchcase(name, template.name):
+            config = template.settings
+            break
+    return patched(config, {"labels": labels}) if labels else config
+
+
+def patched(config: StreamConfig, patch: dict[str, Any]) -> StreamConfig:
+    """Apply a JSON merge patch: null means the default, and labels and the rule are merged."""
+    fields = config.model_dump(mode="json")
+    if patch.get("model", config.model) != config.model:
+        fields = {name: fields[name] for name in fields if name not in _OF_THE_MODEL}
+    for name, value in patch.items():
+        if name in ("labels", "alert") and isinstance(value, dict):
+            value = {key: item for key, item in (fields[name] | value).items() if item is not None}
+        fields[name] = value
+    kept = {k: v for k, v in fields.items() if v is not None or k not in StreamConfig.model_fields}
+    try:
+        return StreamConfig.model_validate_json(to_json(kept), strict=True)
+    except ValidationError as error:
+        raise InvalidError(explain(error)) from None
 
 
 @lru_cache(maxsize=1024)

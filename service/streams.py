@@ -2,12 +2,14 @@
 
 import asyncio
 import base64
+import math
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 
 import orjson
 
-from service import history
+from service import history, metrics
 from service.documents import Document, regime_document
 from service.errors import ConflictError, InvalidError, UnavailableError
 from service.ingest.live import LiveStream
@@ -15,11 +17,13 @@ from service.kernels import ensure_compiled
 from service.runtime import Service
 from service.store.edits import Edit
 from service.store.keys import StreamKeys
+from service.store.rows import Rows
 from service.store.streams import TURN_SECONDS, Listed, Stored, new_token
 from service.stream_config import StreamConfig, read_config
 from service.times import rfc3339
 
-_ATTEMPTS = 150
+_PATIENCE_SECONDS = 30.0
+_LONGEST_TURN_SECONDS = 10.0  # less than a writer will wait
 
 
 async def create(service: Service, name: str, config: StreamConfig) -> bool:
@@ -32,20 +36,39 @@ async def create(service: Service, name: str, config: StreamConfig) -> bool:
                     f"the stream exists with other settings: {', '.join(differing)}"
                 )
             return False
+        await service.quota.take_one()
         stream = LiveStream.new(name, config)
         edit = Edit(stream.keys, b"")
         stream.save(edit, checkpoint=True)
-        if await service.store.commit([edit]) == [True]:
+        if await service.store.commit_one(edit):
             return True
 
 
 async def load(service: Service, name: str) -> LiveStream:
     """A private copy of a stream, with its detector."""
-    [stored] = await service.store.load([name])
-    if stored is None:
+    if (stored := await service.store.load_one(name)) is None:
         raise history.no_such_stream(name)
+    return await revive(name, stored)
+
+
+async def revive(name: str, stored: Stored) -> LiveStream:
+    """A stored stream with its detector rebuilt."""
     await ensure_compiled(read_config(stored.config).model)
     return LiveStream.load(name, stored)
+
+
+async def rows_of(service: Service, stream: LiveStream, first: int) -> Rows:
+    """All the stored rows from an index on, as they were when the stream was loaded."""
+    head, rows = stream.head, stream.tail.rows()
+    first = max(first, head.oldest)
+    if first < rows.first:
+        found = await service.store.rows(stream.keys.name, first)
+        if found is None:
+            raise history.no_such_stream(stream.keys.name)
+        if (found[0].head.epoch, found[0].head.oldest) != (head.epoch, head.oldest):
+            raise ConflictError("the stream was replaced while it was being read: retry")
+        rows = rows.after(found[1])
+    return rows.between(first, rows.stop)
 
 
 def _outline(stream: Listed) -> Document:
@@ -55,6 +78,7 @@ def _outline(stream: Listed) -> Document:
         "count": head.count,
         "status": "warming_up" if head.warmup_left else "running",
         "config": orjson.Fragment(stream.config),
+        "version": head.config_version,
         "warmup_left": head.warmup_left,
         "pending": head.count - head.scored,
         "change_count": head.changes,
@@ -64,12 +88,11 @@ def _outline(stream: Listed) -> Document:
     }
 
 
-async def describe(service: Service, name: str) -> Document:
+def describe(stream: LiveStream) -> Document:
     """A stream, with its current regime and its forecast."""
-    stream = await load(service, name)
     regime, forecast = stream.detector.regime(), stream.detector.forecast()
     run_length = stream.head.run_length
-    return _outline(Listed(name, stream.head, stream.config.stored)) | {
+    return _outline(Listed(stream.keys.name, stream.head, stream.config.stored)) | {
         "regime": regime and regime_document(regime) | {"expected_run_length": run_length},
         "forecast": forecast and {k: v for k, v in asdict(forecast).items() if v is not None},
     }
@@ -106,7 +129,7 @@ async def page(
 
 
 async def delete(service: Service, name: str) -> None:
-    """Delete a stream. Its changes stay in the feed of all changes."""
+    """Delete a stream. Its snapshots stay, and so do its changes in the feed of all changes."""
 
     async def erase(stored: Stored) -> Edit:
         edit = Edit(StreamKeys(name), stored.head.version)
@@ -116,15 +139,33 @@ async def delete(service: Service, name: str) -> None:
     await alter(service, name, erase)
 
 
+async def expire_idle(service: Service) -> int:
+    """Delete some of the streams that have had no write for too long. Returns how many were due."""
+    now, edits = time.time(), []
+    for name, head, stored in await service.store.listed(await service.store.due_to_expire(now)):
+        config, edit = read_config(stored), Edit(StreamKeys(name), head.version)
+        if (deadline := head.written_at + (config.expire_after or math.inf)) <= now:
+            edit.delete(config.labels)
+        else:
+            edit.look_again_at(deadline)
+        edits.append(edit)
+    return (await service.store.commit(edits)).count(True)
+
+
 async def alter(service: Service, name: str, make: Callable[[Stored], Awaitable[Edit]]) -> None:
     """Commit an edit made from the stream as it is now, and make it again if a writer gets in."""
-    token = new_token()
-    for attempt in range(_ATTEMPTS):
-        [stored] = await service.store.load([name], token, TURN_SECONDS if attempt else 0)
-        if stored is None:
+    token, turn, deadline = new_token(), 0.0, time.monotonic() + _PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        started = time.monotonic()
+        if (stored := await service.store.load_one(name, token, turn)) is None:
             raise history.no_such_stream(name)
-        if await service.store.commit([await make(stored)], token) == [True]:
+        edit = await make(stored)
+        if await service.store.commit_one(edit, token):
             service.watch.wake(name)
+            if edit.published:
+                metrics.count_changes(edit.published)
+                await service.feed.relay([edit.keys.shard])
             return
-        await asyncio.sleep(0.001 * attempt)
+        turn = min(TURN_SECONDS + 2 * (time.monotonic() - started), _LONGEST_TURN_SECONDS)
+        await asyncio.sleep(0.002)
     raise UnavailableError("other writers are keeping this stream busy")

@@ -13,8 +13,8 @@ from service.errors import InvalidError
 
 _EPOCH = datetime(1970, 1, 1)
 _EPOCH_UTC = _EPOCH.replace(tzinfo=UTC)
-_EARLIEST = (datetime(1, 1, 3) - _EPOCH).total_seconds()
-_LATEST = (datetime(9999, 12, 29) - _EPOCH).total_seconds()
+EARLIEST = (datetime(1, 1, 3) - _EPOCH).total_seconds()
+LATEST = (datetime(9999, 12, 29) - _EPOCH).total_seconds()
 
 
 class Times(NamedTuple):
@@ -40,7 +40,7 @@ def parse_times(items: Sequence[Any]) -> Times:
                 local[row] = naive = moment.tzinfo is None
                 seconds[row] = (moment - (_EPOCH if naive else _EPOCH_UTC)).total_seconds()
     for extreme in (min(seconds, default=0), max(seconds, default=0)):
-        if not _EARLIEST <= extreme <= _LATEST:
+        if not EARLIEST <= extreme <= LATEST:
             _refuse_number(extreme, seconds.index(extreme))
     rounded = np.rint(np.array(seconds, np.float64) * 1e6) / 1e6
     if np.count_nonzero(absent := np.isnan(rounded)):

@@ -21,7 +21,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from detector.compiling import Floats, Record
+from detector.compiling import Floats, Record, blank_record
 from detector.results import Forecast, Regime
 from detector.series import as_numbers
 from detector.settings import Settings
@@ -54,7 +54,14 @@ class Model(ABC):
         """Unix seconds as the times that `observe` is given."""
         return times
 
-    def is_sound(self, memory: Record, warm: bool) -> bool:
+    def after_reset(self, memory: Record) -> Record:
+        """What outlives a regime that the user has ended."""
+        return blank_record(self.memory)
+
+    def hand_on(self, memory: Record, successor: Record) -> None:  # noqa: B027
+        """Copy what a detector could not learn again from the stream's latest points alone."""
+
+    def is_sound(self, memory: Record, count: int, warm: bool) -> bool:
         """Whether all that the kernels use as an index is in range."""
         return True
 

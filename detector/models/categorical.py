@@ -133,7 +133,7 @@ class Categorical(Model):
         memory["alpha"][:size] = self._pseudo_counts() or _EVEN + shares
         memory["total"], memory["worth"][:size] = memory["alpha"].sum(), self._worth
 
-    def is_sound(self, memory: Record, warm: bool) -> bool:
+    def is_sound(self, memory: Record, count: int, warm: bool) -> bool:
         return not warm or (memory["levels"], memory["kind"]) == (len(self._levels), self.kind)
 
     def _named(self, shares: Floats) -> dict[str, float] | None:

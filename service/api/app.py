@@ -12,14 +12,16 @@ from service.api import (
     openapi,
     operations,
     problems,
+    snapshots,
     socket_writes,
     streams,
     subscriptions,
 )
 from service.api.access import Access
-from service.api.middleware import KeepEscapedSlashes, Measure
+from service.api.middleware import KeepEscapedSlashes, Measure, ShedLargeBodies
 from service.config import Config, load_config
 from service.runtime import Service, running
+from service.upkeep import upkeep
 
 
 def create_app(config: Config | None = None) -> FastAPI:
@@ -28,7 +30,7 @@ def create_app(config: Config | None = None) -> FastAPI:
 
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
-        async with running(settings) as service:
+        async with running(settings) as service, upkeep(service):
             yield {"service": service}
 
     app = FastAPI(
@@ -42,10 +44,11 @@ def create_app(config: Config | None = None) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    for routes in (observations, streams, socket_writes, subscriptions, operations):
+    for routes in (observations, streams, snapshots, socket_writes, subscriptions, operations):
         app.include_router(routes.router)
     problems.install(app)
     app.add_middleware(KeepEscapedSlashes)
+    app.add_middleware(ShedLargeBodies, limit=settings.max_held_bytes)
     app.add_middleware(Access, config=settings)
     app.add_middleware(Measure)
     app.openapi = cache(partial(openapi.document, app))  # type: ignore[method-assign]

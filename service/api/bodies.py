@@ -10,6 +10,7 @@ from service.errors import TooLargeError
 from service.files.series import FileOptions, read_observations
 from service.ingest import parts
 from service.ingest.parts import Options, Part
+from service.stream_config import Labels
 
 # Items are checked a column at a time, which is faster and names the row.
 Values = list[Annotated[Any, WithJsonSchema({"type": ["number", "null", "string", "boolean"]})]]
@@ -29,6 +30,7 @@ class Observations(BaseModel):
 
     values: Values = Field(description="Null is missing. Text is for categorical streams.")
     timestamps: Timestamps | None = Field(None, description="ISO 8601, or Unix seconds.")
+    labels: Labels | None = Field(None, description="For any stream that this write creates.")
 
 
 class ManyObservations(Observations):
@@ -53,18 +55,20 @@ class ObservationsMessage(ManyObservations, MessageId):
     )
 
 
-def check_size(body: bytes, config: Config) -> None:
+def check_size(body: bytes, config: Config, commas_a_row: int = 4) -> None:
     """Refuse a body that plainly has too many points, before it becomes millions of objects."""
     most = config.max_request_points
-    if len(body) > most and body.count(b",") > 8 * most + 8:
+    if len(body) > most and body.count(b",") > commas_a_row * most + 1000:
         raise TooLargeError(f"a request may have {most:,} points at most")
 
 
 def one_from_json(name: str, body: bytes, options: Options, config: Config) -> Part:
     """The part in a JSON body for one stream."""
-    check_size(body, config)
+    check_size(body, config, commas_a_row=2)
     columns = parse_json(Observations, body)
-    return parts.one_stream(name, columns.values, columns.timestamps, options, config)
+    return parts.one_stream(
+        name, columns.values, columns.timestamps, columns.labels, options, config
+    )
 
 
 def one_from_file(
@@ -80,4 +84,6 @@ def many_from_json(body: bytes, options: Options, config: Config) -> list[Part]:
     """The parts in a JSON body for many streams."""
     check_size(body, config)
     table = parse_json(ManyObservations, body)
-    return parts.many_streams(table.streams, table.values, table.timestamps, options, config)
+    return parts.many_streams(
+        table.streams, table.values, table.timestamps, table.labels, options, config
+    )

@@ -1,17 +1,18 @@
 """Reading a request and writing a reply, for all routes."""
 
 import asyncio
-from collections.abc import Callable
+import contextlib
+from collections.abc import AsyncIterator, Callable
 from typing import Annotated, Any, TypeVar
 from urllib.parse import unquote
 
-from fastapi import Depends, Path, Request, Response
+from fastapi import Depends, Path, Request, Response, WebSocket
 from pydantic import AfterValidator, BaseModel, ValidationError
 from starlette.requests import ClientDisconnect, HTTPConnection
 
 from detector import explain
 from service.documents import to_json
-from service.errors import InvalidError, TooLargeError
+from service.errors import InvalidError, TooLargeError, UnavailableError
 from service.runtime import Service
 from service.stream_config import check_name
 
@@ -44,6 +45,19 @@ Name = Annotated[
 ]
 
 
+@contextlib.asynccontextmanager
+async def accepted(socket: WebSocket, service: Service) -> AsyncIterator[None]:
+    """Accept a WebSocket, if this process has room for another."""
+    if service.sockets >= service.config.max_sockets:
+        raise UnavailableError(f"this process has its limit of {service.sockets} WebSockets")
+    service.sockets += 1
+    try:
+        await socket.accept()
+        yield
+    finally:
+        service.sockets -= 1
+
+
 async def read_body(request: Request, limit: int) -> bytes:
     """The body, refused as soon as it is known to be over the limit."""
     chunks, size = [], 0
@@ -60,12 +74,16 @@ async def read_body(request: Request, limit: int) -> bytes:
     raise TooLargeError(f"the body is larger than the limit of {limit:,} bytes")
 
 
-def parse_json(model: type[Body], body: bytes | str) -> Body:
+def parse_json(model: type[Body], body: bytes) -> Body:
     """A JSON body. Its content type is not checked, so that `curl -d` works as it stands."""
     try:
         return model.model_validate_json(body, strict=True)
     except ValidationError as error:
-        raise InvalidError(explain(error)) from None
+        unlike_json = (
+            body[:1] not in (b"", b"{", b"[") and error.errors()[0]["type"] == "json_invalid"
+        )
+        hint = "; send a CSV file with Content-Type: text/csv" if unlike_json else ""
+        raise InvalidError(explain(error) + hint) from None
 
 
 async def off_loop_if_large(body: bytes | str, parse: Callable[[], Parsed]) -> Parsed:

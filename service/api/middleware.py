@@ -1,4 +1,4 @@
-"""What every request passes through besides access: path escapes and measurement."""
+"""What every request passes through besides access: path escapes, shedding and measurement."""
 
 import re
 import time
@@ -9,6 +9,8 @@ from prometheus_client import Counter, Histogram
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from service import metrics
+from service.api.exchange import SMALL_BODY
+from service.errors import UnavailableError
 
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 
@@ -24,6 +26,32 @@ class KeepEscapedSlashes:
             raw = scope["raw_path"].decode(errors="replace")
             scope["path"] = unquote(re.sub(r"%(?=2[fF5])|%(?![0-9a-fA-F]{2})", "%25", raw))
         await self._app(scope, receive, send)
+
+
+class ShedLargeBodies:
+    """Bounds the bytes of large bodies that are being read or worked on. Small ones always pass."""
+
+    def __init__(self, app: ASGIApp, limit: int) -> None:
+        self._app, self._limit, self._held = app, limit, 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") not in ("POST", "PUT", "PATCH"):
+            return await self._app(scope, receive, send)
+        own = 0
+
+        async def count() -> Message:
+            nonlocal own
+            message = await receive()
+            size = len(message.get("body", b""))
+            own, self._held = own + size, self._held + size
+            if self._held > max(self._limit, own) and own > SMALL_BODY:
+                raise UnavailableError("the service is overloaded: too many large bodies at once")
+            return message
+
+        try:
+            await self._app(scope, count, send)
+        finally:
+            self._held -= own
 
 
 @cache

@@ -57,7 +57,7 @@ async def write_to_one_stream(request: Request) -> Response:
     body = await read_body(request, config.max_body_bytes)
     options = _options(request, body, query.backfill, query.scores)
     if request.headers.get("content-type", "").lower().startswith(_FILE_TYPES):
-        as_text = bool((await writes.config_for(service, [name]))[name].levels)
+        as_text = bool((await writes.config_for(service, {name: None}))[name].levels)
         part = await off_loop_if_large(
             body, lambda: bodies.one_from_file(name, body, query, as_text, options, config)
         )

@@ -27,6 +27,12 @@ class StreamWriteQuery(WriteQuery, FileOptions):
     scores: bool = Field(True, description="Return the rows that the write made final.")
 
 
+class UpdateQuery(NoQuery):
+    """For a change of settings."""
+
+    dry_run: bool = Field(False, description="Change nothing, and show what would have been found.")
+
+
 class Resume(NoQuery):
     """For anything that goes on from a cursor."""
 
@@ -47,6 +53,13 @@ class StreamsQuery(Resume, _Labelled):
     """For a page of streams."""
 
     prefix: str = ""
+    limit: int = Field(100, ge=1, le=10_000)
+
+
+class SnapshotsQuery(Resume):
+    """For a page of snapshots."""
+
+    stream: str | None = None
     limit: int = Field(100, ge=1, le=10_000)
 
 

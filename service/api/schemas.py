@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, RootModel
 
 from service.stream_config import StreamConfig
 
@@ -55,14 +55,10 @@ class Regime(_Reply):
     shares: dict[str, float] | None = None
 
 
-class Change(_Reply):
+class FoundChange(_Reply):
     """A decision, made once, that a new regime began at `index`."""
 
-    model_config = _example(_CHANGE)
-
-    id: str
     stream: str
-    labels: dict[str, str]
     index: int
     timestamp: datetime
     interval: tuple[int, int] = Field(description="95% credible range of the index.")
@@ -76,8 +72,17 @@ class Change(_Reply):
     before: Regime
     after: Regime
     summary: str
-    backfill: bool
     alert: bool
+
+
+class Change(FoundChange):
+    """A stored change."""
+
+    model_config = _example(_CHANGE)
+
+    id: str
+    labels: dict[str, str]
+    backfill: bool
 
 
 class ChangeMessage(Change):
@@ -125,6 +130,7 @@ class ManyWritten(_Reply):
     accepted: int
     duplicates: int
     changes: list[Change]
+    replayed: bool = Field(False, description="This was a retry, and the answer is the first one.")
 
 
 class Written(ManyWritten):
@@ -181,6 +187,7 @@ class StreamOutline(_Reply):
     count: int
     status: Literal["warming_up", "running"]
     config: StreamConfig
+    version: int = Field(description="Of the settings, from 1.")
     warmup_left: int
     pending: int = Field(description="Rows that are not final yet.")
     change_count: int
@@ -208,6 +215,48 @@ class Stream(StreamOutline):
 
     regime: CurrentRegime | None
     forecast: Forecast | None
+
+
+class Restored(Stream):
+    """A restored stream."""
+
+    replaced: str | None = Field(description="The snapshot of what was there before, if anything.")
+
+
+class Patch(RootModel[dict[str, Any]]):
+    """Any fields of `StreamConfig`, as a JSON merge patch: null restores a default."""
+
+    model_config = _example({"lag": 20, "alert": {"muted": True}, "labels": {"canary": None}})
+
+
+class Preview(_Reply):
+    """The changes that other settings would have found in the retained history."""
+
+    config: StreamConfig
+    changes: list[FoundChange]
+
+
+class Restore(_Reply):
+    """Which snapshot to restore."""
+
+    snapshot: str = Field(examples=["018f3a9be1d25f0c4c77a1b2"], max_length=100)
+
+
+class Snapshot(_Reply):
+    """An immutable copy of a stream."""
+
+    id: str
+    stream: str
+    count: int
+    created_at: datetime
+    bytes: int
+
+
+class Snapshots(_Reply):
+    """A page of snapshots, oldest first. `cursor` is null on the last."""
+
+    snapshots: list[Snapshot]
+    cursor: str | None
 
 
 class Streams(_Reply):

@@ -11,7 +11,7 @@ import orjson
 from fastapi import APIRouter, Query, WebSocket, WebSocketDisconnect
 
 from service.api import bodies, middleware, problems
-from service.api.exchange import Running, off_loop_if_large, parse_json
+from service.api.exchange import Running, accepted, off_loop_if_large, parse_json
 from service.api.queries import WriteQuery
 from service.config import Config
 from service.documents import Document, to_json
@@ -39,10 +39,9 @@ async def write_observations(
     socket: WebSocket, service: Running, query: Annotated[WriteQuery, Query()]
 ) -> None:
     """After a 503 the socket closes, so that no later message overtakes the one to be resent."""
-    await socket.accept()
     pending: asyncio.Queue[_Pending | None] = asyncio.Queue(_IN_FLIGHT)
     lane = Lane()
-    async with asyncio.TaskGroup() as tasks:
+    async with accepted(socket, service), asyncio.TaskGroup() as tasks:
         tasks.create_task(_answer(socket, pending))
         while (event := await socket.receive())["type"] != "websocket.disconnect":
             body = event.get("bytes") or (event.get("text") or "").encode()
@@ -53,9 +52,8 @@ async def write_observations(
 def _parse(body: bytes, backfill: bool, config: Config) -> tuple[Any, list[Part]]:
     bodies.check_size(body, config)
     message = parse_json(bodies.ObservationsMessage, body)
-    columns = (message.streams, message.values, message.timestamps)
-    # The points are part of the key: a client that counts from 1 again after a restart is not
-    # resending, and must lose nothing.
+    columns = (message.streams, message.values, message.timestamps, message.labels)
+    # The points are part of the key, so an id that comes back with other points is no retry.
     key = b"" if message.id is None else digest(message.id, columns)
     return message.id, parts.many_streams(*columns, Options(backfill, False, key, key[:8]), config)
 

@@ -1,18 +1,24 @@
 """Routes for streams and their past."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import orjson
 from fastapi import APIRouter, Header, Query, Request, Response
 
-from service import history, streams
+from service import history, streams, updates
 from service.api import openapi, schemas
 from service.api.exchange import SMALL_BODY, Name, Running, parse_json, read_body, reply
-from service.api.queries import FeedPaging, Paging, ScoresQuery, StreamsQuery
+from service.api.queries import FeedPaging, Paging, ScoresQuery, StreamsQuery, UpdateQuery
 from service.files.export import to_csv
+from service.ingest.live import LiveStream
 from service.stream_config import StreamConfig, parse_label_filters
 
 router = APIRouter(prefix="/v1", tags=["streams"])
+
+
+def stream_reply(stream: LiveStream, status: int = 200, **more: Any) -> Response:
+    """A stream, with the version of its settings as the ETag."""
+    return reply(streams.describe(stream) | more, status, {"ETag": stream.head.etag})
 
 
 @router.get("/streams", response_model=schemas.Streams)
@@ -32,13 +38,38 @@ async def create_stream(service: Running, name: Name, request: Request) -> Respo
     """Create a stream. Repeating this is harmless; other settings get 409."""
     config = parse_json(StreamConfig, await read_body(request, SMALL_BODY) or b"{}")
     created = await streams.create(service, name, config)
-    return reply(await streams.describe(service, name), 201 if created else 200)
+    return stream_reply(await streams.load(service, name), 201 if created else 200)
 
 
 @router.get("/streams/{name}", response_model=schemas.Stream)
 async def read_stream(service: Running, name: Name) -> Response:
     """A stream, with its current regime and its forecast of the next point."""
-    return reply(await streams.describe(service, name))
+    return stream_reply(await streams.load(service, name))
+
+
+@router.patch(
+    "/streams/{name}",
+    response_model=schemas.Stream | schemas.Preview,
+    openapi_extra=openapi.json_body(schemas.Patch),
+)
+async def update_stream(
+    service: Running,
+    name: Name,
+    request: Request,
+    query: Annotated[UpdateQuery, Query()],
+    if_match: Annotated[str | None, Header(description="An ETag: 412 if it is stale.")] = None,
+) -> Response:
+    """Change any settings of a live stream, or preview the changes that they would have found."""
+    patch = parse_json(schemas.Patch, await read_body(request, SMALL_BODY)).root
+    if query.dry_run:
+        return reply(await updates.preview(service, name, patch, if_match))
+    return stream_reply(await updates.update(service, name, patch, if_match))
+
+
+@router.post("/streams/{name}/reset", response_model=schemas.Stream)
+async def reset_stream(service: Running, name: Name) -> Response:
+    """Start a new regime with the next point, as at a known deploy, with no change declared."""
+    return stream_reply(await updates.reset(service, name))
 
 
 @router.delete("/streams/{name}", status_code=204)

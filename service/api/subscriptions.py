@@ -8,9 +8,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, WebSocket, WebSocketDisconnect
 
 from service import history, metrics
-from service.api.exchange import Name, Running
+from service.api.exchange import Name, Running, accepted
 from service.api.queries import FeedQuery, Resume
-from service.errors import ServiceError, UnavailableError
+from service.errors import ServiceError
 from service.runtime import Service
 
 router = APIRouter(prefix="/v1/ws")
@@ -35,19 +35,12 @@ async def follow_scores(
 
 async def _serve(socket: WebSocket, service: Service, messages: AsyncGenerator[str]) -> None:
     """The starting place is fixed before the handshake ends, so nothing after it is missed."""
-    if service.subscribers >= service.config.max_subscribers:
-        raise UnavailableError(f"this process has its limit of {service.subscribers} subscribers")
-    service.subscribers += 1
-    try:
-        await socket.accept()
+    async with accepted(socket, service), asyncio.TaskGroup() as tasks:
         with metrics.SUBSCRIBERS.track_inprogress():
-            async with asyncio.TaskGroup() as tasks:
-                pushing = tasks.create_task(_push(socket, messages))
-                while (await socket.receive())["type"] != "websocket.disconnect":
-                    pass
-                pushing.cancel()
-    finally:
-        service.subscribers -= 1
+            pushing = tasks.create_task(_push(socket, messages))
+            while (await socket.receive())["type"] != "websocket.disconnect":
+                pass
+            pushing.cancel()
 
 
 async def _push(socket: WebSocket, messages: AsyncGenerator[str]) -> None:

@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 from cyclopts import App, Parameter
 
+from service.cli.backup import backup, restore
 from service.cli.detect import detect
 from service.cli.serve import serve
 from service.errors import ServiceError
@@ -17,6 +18,8 @@ app = App(
 )
 app.command(serve)
 app.command(detect)
+app.command(backup)
+app.command(restore)
 
 
 def main() -> None:

@@ -17,6 +17,7 @@ _TIME_NAME = re.compile(
     r"(.*[\W_])?(timestamp|datetime|date|epoch)([\W_].*)?|time|ts|ds|year|month|day|.*_at", re.I
 )
 _COUNTER_NAME = re.compile(r"index|idx|i|n|t|x|row|step|id|#|\d+", re.I)
+_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?", re.I)
 _VALUE_NAME = re.compile(r"values?|y", re.I)
 _EARLIEST_EPOCH = 3e8  # 1979: smaller numbers in a column that is not plainly named are no times
 _SAMPLE = 50
@@ -48,6 +49,8 @@ def read_observations(
     table = read_table(data, max_rows)
     time = _time_column(table, options)
     column = table.column(options.value) if options.value else _value_column(table, time, as_text)
+    if time:
+        _refuse_mixed_series(table, time, column)
     values: list[Any]
     if as_text:
         values = [None if cell.casefold() in MISSING else cell for cell in column.cells]
@@ -105,6 +108,13 @@ def _time_column(table: Table, options: FileOptions) -> Column | None:
         if column is not value and _holds_times(column, first=position == 0)
     ]
     # Of a date and the year taken from it, say, the one that tells most rows apart.
+    for clock in table.columns if found else ():
+        if _CLOCK.fullmatch(clock.cells[0]):  # a date and a time of day, side by side
+            days = next((column for column in found if column is not clock), clock)
+            cells = [f"{day} {time}" for day, time in zip(days.cells, clock.cells, strict=True)]
+            table.columns.remove(clock)
+            days.cells = days.cells if days is clock else cells
+            return days
     best = max(found, key=lambda column: len(set(column.cells[:1000])), default=None)
     if best and len(best.cells) > 20 and len(set(best.cells)) * 4 < len(best.cells):
         others = [c for c in table.columns if c is not best and _TIME_NAME.fullmatch(c.name)]
@@ -114,6 +124,20 @@ def _time_column(table: Table, options: FileOptions) -> Column | None:
                 "them, or set time to one of them or to none"
             )
     return best
+
+
+def _refuse_mixed_series(table: Table, time: Column, value: Column) -> None:
+    """Times that recur, once for each of a few names, are several series in one file."""
+    times = time.cells[:2000]
+    if len(set(times)) * 1.5 > len(times):
+        return
+    for column in table.columns:
+        few = column is not value and len(set(column.cells[:2000])) * 3 <= len(times)
+        if few and len(set(zip(times, column.cells, strict=False))) == len(times):
+            raise InvalidError(
+                f"each time recurs once for each {column.name!r:.60}, so the file holds several "
+                "series: split it, or set time to none to read it as one"
+            )
 
 
 def _is_counter(column: Column) -> bool:

@@ -94,11 +94,27 @@ class LiveStream:
             self.save(edit, checkpoint=head.changes > changes or not count)
         return edit
 
+    def configure(self, edit: Edit, config: StreamConfig) -> None:
+        """Give the stream these settings. The detector must already agree with them."""
+        if edit.version:
+            edit.unlist(self.config.labels)
+        self.config = config
+        edit.set_config(config.stored, config.labels)
+        if config.expire_after:
+            edit.look_again_at(self.head.written_at + config.expire_after)
+
+    def replace_rows(self, edit: Edit, rows: Rows) -> None:
+        """Put these in the place of all the stored rows. `save` must follow, with a checkpoint."""
+        self.tail = Tail.holding(rows, self.head.scored)
+        self.head.oldest, self.head.sealed = rows.first, self.tail.first
+        self.head.sealed_until = -math.inf
+        edit.drop_rows()
+
     def save(self, edit: Edit, checkpoint: bool) -> None:
         """Add to an edit all that has happened since the last."""
         head, config = self.head, self.config
         if not edit.version:
-            edit.set_config(config.stored, config.labels)
+            self.configure(edit, config)
         sealable = 0
         if checkpoint or head.count - head.checkpoint >= BLOCK:
             edit.set_state(self.detector.to_bytes())
@@ -125,8 +141,8 @@ class LiveStream:
                 head.by_index = part.times is None
                 self.detector = Detector(self.config.settings, by_index=head.by_index)
             self.tail.add_points(times, values)
-            head.count += len(values)
-            head.newest, head.value = float(times[-1]), _newest(values, head.value)
+            head.count, head.written_at = head.count + len(values), now
+            head.newest, head.value = float(times[-1]), newest_of(values, head.value)
             step = self.detector.update_encoded(values, times)
             documents = self.record(step, now, edit, part.options.backfill)
         counts = (len(values), len(part.rows) - len(values))
@@ -140,18 +156,19 @@ class LiveStream:
         head = self.head
         if self.detector.scored > head.scored:
             self.tail.add_marks(step.first_index, step.scores, step.outliers, now)
-            head.scored, head.score = self.detector.scored, _newest(step.scores, head.score)
-        return [self._announce(change, edit, backfill) for change in step.changes]
+            head.scored, head.score = self.detector.scored, newest_of(step.scores, head.score)
+        news = [change for change in step.changes if change.interval[0] > head.quiet_until]
+        return [self._announce(change, edit, backfill) for change in news]
 
     def _announce(self, change: Change, edit: Edit, backfill: bool) -> bytes:
         head, config = self.head, self.config
         alert = not backfill and config.alert.passes(change)
-        head.changes += 1
+        head.changes, head.announced = head.changes + 1, change.interval[1]
         head.alerts += alert
         head.last_change = math.nan if change.timestamp is None else change.timestamp
         document = to_json(
             {
-                "id": f"{head.epoch:016x}-{head.changes}",
+                "id": head.change_id(head.changes),
                 **change_document(change, self.keys.name, config.timezone),
                 "labels": config.labels,
                 "backfill": backfill,
@@ -177,24 +194,25 @@ class LiveStream:
 
     def _in_zone(self, times: Times, values: Floats, keep_ties: bool) -> Floats:
         def second_pass(row: int, first_reading: float) -> bool:
-            if first_reading >= self.head.newest:
+            if first_reading > self.head.newest:
                 return False
             # Rows that repeat what is stored are a retry, not the clock going back.
             alone = keep_ties and len(values) == 1
-            stored = ordering.stored_points(self._history(first_reading))
+            earlier = self._history(first_reading - 3599)
+            if first_reading == self.head.newest and len(earlier.cells) > 1:
+                return False  # a tie, unless the stream is hourly
+            stored = ordering.stored_points(earlier)
             return alone or not stored[first_reading, values[row]]
 
         return in_zone(times, self.config.timezone, second_pass)
 
     def _history(self, earliest: float) -> Rows:
         rows = self.tail.rows()
-        if sealed := self.sealed_rows:
-            older = sealed.between(0, rows.first)
-            rows = Rows(older.first, np.concatenate([older.cells, rows.cells]))
-        return rows.during(earliest, math.inf)
+        rows = rows.after(self.sealed_rows) if self.sealed_rows else rows
+        return rows.between(self.head.oldest, rows.stop).during(earliest, math.inf)
 
 
-def _newest(numbers: Floats, otherwise: float) -> float:
+def newest_of(numbers: Floats, otherwise: float) -> float:
     """The last number that is not NaN."""
     if not math.isnan(last := float(numbers[-1])):
         return last

@@ -65,7 +65,7 @@ def new_points(
         elif point[0] < newest:
             raise ConflictError(
                 f"the point at {rfc3339(point[0])} is late: the stream has reached "
-                f"{rfc3339(newest)} and holds no such point",
+                f"{rfc3339(newest)} and its retained points do not include this one",
                 row_of(position),
             )
     return times[keep], values[keep]

@@ -78,6 +78,7 @@ class Part:
     times: Times | None
     rows: Sequence[int]  # where the points were in the request
     options: Options
+    labels: dict[str, str] | None = None  # for a stream that this part creates
     earlier: Receipt | None = None  # found in the store: this part is a retry
     result: Outcome | ServiceError | None = None
 
@@ -112,16 +113,24 @@ def _check_length(name: str, column: list[Any] | None, values: list[Any]) -> Non
 
 
 def one_stream(
-    name: str, values: list[Any], timestamps: list[Any] | None, options: Options, config: Config
+    name: str,
+    values: list[Any],
+    timestamps: list[Any] | None,
+    labels: dict[str, str] | None,
+    options: Options,
+    config: Config,
 ) -> Part:
     """The part that a write to one stream makes."""
-    return Part(name, *_read_columns(values, timestamps, config), range(len(values)), options)
+    return Part(
+        name, *_read_columns(values, timestamps, config), range(len(values)), options, labels
+    )
 
 
 def many_streams(
     names: list[str],
     values: list[Any],
     timestamps: list[Any] | None,
+    labels: dict[str, str] | None,
     options: Options,
     config: Config,
 ) -> list[Part]:
@@ -139,5 +148,5 @@ def many_streams(
         adjacent = rows[-1] - rows[0] == len(rows) - 1
         where = slice(rows[0], rows[-1] + 1) if adjacent else rows
         own = [column[row] for row in rows] if isinstance(column, list) else column[where]
-        parts.append(Part(name, own, times and times.take(where), rows, options))
+        parts.append(Part(name, own, times and times.take(where), rows, options, labels))
     return parts

@@ -11,7 +11,7 @@ from service.errors import InvalidError, ServiceError
 from service.ingest.parts import Outcome, Part
 from service.ingest.writer import Lane
 from service.runtime import Service
-from service.stream_config import StreamConfig, read_config
+from service.stream_config import StreamConfig, config_for_new, read_config
 
 
 async def write_one(service: Service, part: Part) -> Document:
@@ -49,10 +49,18 @@ async def _reply_when(done: asyncio.Future[None], service: Service, parts: list[
     return await _reply(service, parts)
 
 
-async def config_for(service: Service, names: list[str]) -> dict[str, StreamConfig]:
-    """The settings that a write to each of these streams would meet."""
-    stored = {found.name: read_config(found.config) for found in await service.store.listed(names)}
-    return {name: stored.get(name) or StreamConfig() for name in names}
+async def config_for(
+    service: Service, streams: dict[str, dict[str, str] | None]
+) -> dict[str, StreamConfig]:
+    """The settings that a write to each of these streams, with these labels, would meet."""
+    stored = {
+        found.name: read_config(found.config) for found in await service.store.listed(list(streams))
+    }
+    templates = service.config.templates
+    return {
+        name: stored.get(name) or config_for_new(templates, name, labels or {})
+        for name, labels in streams.items()
+    }
 
 
 async def _check_types(service: Service, parts: list[Part]) -> None:
@@ -60,7 +68,7 @@ async def _check_types(service: Service, parts: list[Part]) -> None:
     odd = {part.stream: part for part in parts if isinstance(part.values, list)}
     if not odd:
         return
-    configs = await config_for(service, list(odd))
+    configs = await config_for(service, {name: part.labels for name, part in odd.items()})
     for name, part in odd.items():
         model = configs[name].model
         allowed = {"categorical": (str, bool), "bernoulli": (bool,)}.get(model, ())
@@ -96,4 +104,6 @@ async def _reply(service: Service, parts: list[Part]) -> Document:
         "duplicates": duplicates,
         "changes": [orjson.Fragment(change) for change in changes],
     }
+    if replayed:
+        reply["replayed"] = True
     return reply | {"rejected": rejected} if rejected else reply

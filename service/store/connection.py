@@ -13,7 +13,7 @@ from redis.backoff import NoBackoff
 from service.errors import StartupError, UnavailableError
 from service.store import keys
 
-_TIMEOUT = 5.0  # seconds before a silent Redis counts as down
+_TIMEOUT = 3.0  # seconds before a silent Redis counts as down
 _MOVE_PATIENCE = 100  # tries, 50 ms apart, while a cluster moves a slot
 _FAILURES = (exceptions.RedisError, exceptions.RedisClusterException, OSError)
 
@@ -36,6 +36,7 @@ class Connection:
         options: dict[str, Any] = {
             "retry": Retry(NoBackoff(), 0),
             "socket_timeout": _TIMEOUT,
+            "socket_connect_timeout": _TIMEOUT,
             "protocol": 2,
         }
         try:

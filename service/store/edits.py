@@ -46,6 +46,16 @@ class Edit:
     def unlist(self, labels: dict[str, str]) -> None:
         """Take the stream out of the lists."""
         self.commands += [("ZREM", index, entry) for index, entry in self._listings(labels)]
+        self.commands.append(("ZREM", keys.of_shard(self.keys.shard, "expiry"), self.keys.name))
+
+    def look_again_at(self, time: float) -> None:
+        """Have the stream checked for idleness at a time. Writes need not move this."""
+        expiry = keys.of_shard(self.keys.shard, "expiry")
+        self.commands.append(("ZADD", expiry, repr(time), self.keys.name))
+
+    def drop_rows(self) -> None:
+        """Remove every row."""
+        self.commands += [("UNLINK", self.keys.blocks), ("UNLINK", self.keys.tail)]
 
     def _listings(self, labels: dict[str, str]) -> Iterable[tuple[str, str]]:
         shard, name = self.keys.shard, self.keys.name

@@ -53,12 +53,45 @@ def bundled_server() -> Path:
 
 
 @contextlib.contextmanager
+def shared_redis(data_dir: Path, server: Path | None = None) -> Iterator[str]:
+    """The URL of the server that is running on a data folder, or else of one started for this."""
+    with _url_of(_folder(data_dir)) as url:
+        if _answers(url):
+            yield url
+            return
+    with embedded_redis(data_dir, server) as url:
+        yield url
+
+
+def _folder(data_dir: Path) -> Path:
+    return data_dir.expanduser().resolve() / "redis"
+
+
+@contextlib.contextmanager
+def _url_of(folder: Path) -> Iterator[str]:
+    with contextlib.ExitStack() as stack:
+        socket = folder / _SOCKET
+        if len(bytes(socket)) > _MAX_SOCKET_PATH:
+            socket = Path(stack.enter_context(tempfile.TemporaryDirectory()), _SOCKET)
+            socket.symlink_to(folder / _SOCKET)
+        yield f"unix://{quote(str(socket))}"
+
+
+def _answers(url: str) -> bool:
+    try:
+        with redis.Redis.from_url(url) as client:
+            return bool(client.ping())
+    except (redis.ConnectionError, redis.TimeoutError):  # absent, or still reading its log
+        return False
+
+
+@contextlib.contextmanager
 def embedded_redis(data_dir: Path, server: Path | None = None) -> Iterator[str]:
     """Run the server for as long as the block lasts, and give its URL."""
     binary = shutil.which(server or find_server())
     if binary is None:
         raise StartupError(f"redis_server: {server} is not a program")
-    folder = data_dir.expanduser().resolve() / "redis"
+    folder = _folder(data_dir)
     options = [word for name, value in _OPTIONS.items() for word in (f"--{name}", value)]
     keeper = [sys.executable, "-I", str(Path(__file__).with_name("keeper.py"))]
     with contextlib.ExitStack() as stack:
@@ -74,11 +107,7 @@ def embedded_redis(data_dir: Path, server: Path | None = None) -> Iterator[str]:
                 start_new_session=True,
             )
         )
-        socket = folder / _SOCKET
-        if len(bytes(socket)) > _MAX_SOCKET_PATH:
-            socket = Path(stack.enter_context(tempfile.TemporaryDirectory()), _SOCKET)
-            socket.symlink_to(folder / _SOCKET)
-        url = f"unix://{quote(str(socket))}"
+        url = stack.enter_context(_url_of(folder))
         _wait_until_loaded(url, process, folder / _LOG)
         yield url
 
@@ -107,13 +136,9 @@ def _lock(folder: Path) -> Iterator[IO[bytes]]:
 
 
 def _wait_until_loaded(url: str, keeper: subprocess.Popen[bytes], log: Path) -> None:
-    with redis.Redis.from_url(url) as client:
-        while keeper.poll() is None:
-            try:
-                client.ping()
-            except (redis.ConnectionError, redis.TimeoutError):  # starting, or reading its log
-                time.sleep(0.02)
-            else:
-                return
+    while keeper.poll() is None:
+        if _answers(url):
+            return
+        time.sleep(0.02)
     last_words = log.read_text(errors="replace").splitlines()[-3:] if log.exists() else []
     raise StartupError(f"the embedded Redis did not start; from {log}: {' '.join(last_words)}")

@@ -24,8 +24,13 @@ class Head:
     alerts: int = 0
     receipts: int = 0  # receipts ever stored
     warmup_left: int = 0
+    oldest: int = 0  # rows before this index are padding, left when the rows were replaced
+    reset_at: int = 0  # index of the first point after the last reset
+    announced: int = -1  # the end of the last change's interval
+    quiet_until: int = -1  # a rebuilt detector's changes up to this index are not news
     by_index: bool = False  # the first points came without timestamps
     created_at: float = math.nan
+    written_at: float = math.nan
     newest: float = -math.inf  # timestamp of the newest point
     sealed_until: float = -math.inf  # timestamp of the newest sealed point
     value: float = math.nan  # the newest that is not missing
@@ -36,7 +41,8 @@ class Head:
     @classmethod
     def new(cls) -> Self:
         """The head of a stream that has just been created."""
-        return cls(new_epoch(), created_at=time.time())
+        now = time.time()
+        return cls(secrets.randbits(63), created_at=now, written_at=now)
 
     @classmethod
     def unpack(cls, data: bytes) -> Self:
@@ -52,12 +58,20 @@ class Head:
         """What a commit expects to find."""
         return _VERSION.pack(self.epoch, self.commits)
 
+    @property
+    def etag(self) -> str:
+        """The version of the settings, which no other life of the stream shares."""
+        return f'"{self.epoch:016x}-{self.config_version}"'
 
-def new_epoch() -> int:
-    """A number that no other life of any stream has."""
-    return secrets.randbits(63)
+    def change_id(self, number: int) -> str:
+        """The id of the stream's change with this number."""
+        return f"{self.epoch:016x}-{number}"
+
+    def first_retained(self, retention: int) -> int:
+        """The index of the oldest row that may be read."""
+        return max(self.count - retention, self.oldest)
 
 
-_LAYOUT = struct.Struct("<11q?7d")
+_LAYOUT = struct.Struct("<15q?8d")
 _VERSION = struct.Struct("<2q")
 _values = attrgetter(*(field.name for field in fields(Head)))

@@ -12,6 +12,13 @@ SHARDS = 64  # more spread better over a large cluster; fewer make larger batche
 LAYOUT = "switchpoint:layout"
 FEED = "switchpoint:{feed}:changes"
 RELAYED = "switchpoint:{feed}:relayed"
+SNAPSHOTS = "switchpoint:{snapshots}:about"
+SNAPSHOT_INDEX = "switchpoint:{snapshots}:index"
+
+
+def snapshot_file(snapshot_id: str) -> str:
+    """A snapshot's bytes."""
+    return f"switchpoint:{{snapshots}}:file:{snapshot_id}"
 
 
 def shard_of(name: str) -> int:
@@ -20,7 +27,7 @@ def shard_of(name: str) -> int:
 
 
 def of_shard(shard: int, what: str) -> str:
-    """A shard's `names`, `labels` or `outbox`."""
+    """A shard's `names`, `labels`, `expiry` or `outbox`."""
     return f"switchpoint:{{{shard}}}:{what}"
 
 

@@ -35,6 +35,13 @@ class Rows:
         start = min(max(start, self.first), self.stop)
         return Rows(start, self.cells[start - self.first : max(stop - self.first, 0)])
 
+    def after(self, older: "Rows") -> "Rows":
+        """These rows, behind those of `older` that lead up to them."""
+        older = older.between(0, self.first)
+        if older.stop != self.first:
+            return self
+        return Rows(older.first, np.concatenate([older.cells, self.cells]))
+
     def during(self, earliest: float, latest: float) -> "Rows":
         """The rows with a timestamp in this range, both ends included."""
         times = self.cells[:, TIME]
@@ -63,6 +70,16 @@ class Tail:
             self._points += data[start : start + points]
             self._marks += data[start + points : offset]
         self._saved_points, self._saved_marks = len(self._points), len(self._marks)
+        return self
+
+    @classmethod
+    def holding(cls, rows: Rows, scored: int) -> Self:
+        """An unsaved tail of these rows, padded at the front to start where a block would."""
+        padding = np.full((rows.first % BLOCK, COLUMNS), np.nan)
+        padding[:, TIME] = rows.cells[0, TIME] if len(rows.cells) else 0.0
+        cells, self = np.concatenate([padding, rows.cells]), cls(rows.first - len(padding))
+        self._points += cells[:, :SCORE].tobytes()
+        self._marks += cells[: max(scored - self.first, 0), SCORE:].tobytes()
         return self
 
     def add_points(self, times: Floats, values: Floats) -> None:
@@ -125,6 +142,4 @@ def join(blocks: list[bytes], tail: Tail) -> Rows:
     planes = np.frombuffer(raw, np.uint8).reshape(-1, COLUMNS * 8, BLOCK)
     cells = planes.transpose(0, 2, 1).copy().view(np.float64).reshape(-1, COLUMNS)
     rows = Rows(_FIRST_INDEX.unpack_from(blocks[0])[0], cells)
-    if rows.stop == tail.first:
-        rows.cells = np.concatenate([cells, tail.rows().cells])
-    return rows
+    return tail.rows().after(rows) if rows.stop == tail.first else rows

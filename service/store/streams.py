@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgpack
 
+from service.errors import UnavailableError
 from service.store import keys
 from service.store.connection import Connection
 from service.store.edits import Edit
@@ -21,7 +22,8 @@ from service.store.rows import BLOCK, Rows, Tail, join
 TURN_SECONDS = 2.0  # how long a writer that dies holding a turn keeps the others waiting
 
 Item = TypeVar("Item")
-Verdict = bool | dict[bytes, bytes]  # whether an edit was applied, or the receipts that stopped it
+# Whether an edit was applied, or the receipts that stopped it, or why that is not known.
+Verdict = bool | dict[bytes, bytes] | UnavailableError
 
 
 class Listed(NamedTuple):
@@ -58,7 +60,10 @@ class StreamStore:
         shards: Sequence[int],
         call: Callable[[Sequence[Item]], Awaitable[list[Any]]],
     ) -> list[Any]:
-        """One reply an item, from as few scripts as can be: a cluster needs one for each shard."""
+        """One reply an item, from as few scripts as can be: a cluster needs one for each shard.
+
+        There, an item whose shard is unavailable gets the error as its reply.
+        """
         if not self._redis.is_cluster:
             return await call(items) if items else []
         groups = defaultdict(list)
@@ -68,7 +73,9 @@ class StreamStore:
         replies: list[Any] = [None] * len(items)
         answers = await asyncio.gather(*calls, return_exceptions=True)
         for group, answer in zip(groups.values(), answers, strict=True):
-            if isinstance(answer, BaseException):
+            if isinstance(answer, UnavailableError):
+                answer = [answer] * len(group)
+            elif isinstance(answer, BaseException):
                 raise answer
             for position, reply in zip(group, answer, strict=True):
                 replies[position] = reply
@@ -76,7 +83,7 @@ class StreamStore:
 
     async def load(
         self, names: Sequence[str], token: str = "", turn_seconds: float = 0
-    ) -> list[Stored | None]:
+    ) -> list[Stored | UnavailableError | None]:
         """Each stream, or None. With `turn_seconds`, other writers wait that long for a commit."""
 
         async def call(group: Sequence[StreamKeys]) -> Any:
@@ -85,7 +92,7 @@ class StreamStore:
 
         streams = [StreamKeys(name) for name in names]
         replies = await self._by_slot(streams, [stream.shard for stream in streams], call)
-        return [_stored(*reply) if reply else None for reply in replies]
+        return [_stored(*r) if r and isinstance(r, list) else r or None for r in replies]
 
     async def commit(self, edits: Sequence[Edit], token: str = "") -> list[Verdict]:
         """Apply each edit whose stream is unchanged."""
@@ -102,10 +109,29 @@ class StreamStore:
             return await self._redis.script("commit", list(key_names), token, packed)
 
         replies = await self._by_slot(edits, [edit.keys.shard for edit in edits], call)
-        return [
-            bool(r) if isinstance(r, int) else dict(zip(r[::2], r[1::2], strict=True))
-            for r in replies
+        return list(map(_verdict, replies))
+
+    async def load_one(self, name: str, token: str = "", turn_seconds: float = 0) -> Stored | None:
+        """`load` for one stream."""
+        [stored] = await self.load([name], token, turn_seconds)
+        if isinstance(stored, UnavailableError):
+            raise stored
+        return stored
+
+    async def commit_one(self, edit: Edit, token: str = "") -> bool:
+        """`commit` for one edit. Says whether it was applied."""
+        [verdict] = await self.commit([edit], token)
+        if isinstance(verdict, UnavailableError):
+            raise verdict
+        return verdict is True
+
+    async def due_to_expire(self, now: float) -> list[str]:
+        """Some of the streams that may have been idle for too long."""
+        reads = [
+            ("ZRANGEBYSCORE", keys.of_shard(shard, "expiry"), "-inf", now, "LIMIT", 0, 16)
+            for shard in range(keys.SHARDS)
         ]
+        return [name.decode() for page in await self._redis.pipeline(reads) for name in page]
 
     async def rows(
         self,
@@ -172,6 +198,12 @@ class StreamStore:
 def numbered(entries: list[tuple[bytes, dict[bytes, bytes]]]) -> list[tuple[int, bytes]]:
     """Changes from a Redis stream whose ids count up from 0-1."""
     return [(int(entry_id[2:]), fields[b"change"]) for entry_id, fields in entries]
+
+
+def _verdict(reply: int | list[bytes] | UnavailableError) -> Verdict:
+    if isinstance(reply, list):
+        return dict(zip(reply[::2], reply[1::2], strict=True))
+    return bool(reply) if isinstance(reply, int) else reply
 
 
 def _stored(packed_head: bytes, config: bytes, state: bytes, tail: bytes) -> Stored:

@@ -29,6 +29,7 @@ def plan(memory: Record, period: float | None, first_time: float) -> None:
     if count < (1 if period is None else 2):
         return
     memory["bins"] = (count if count > 1 else 0, 7 * count if period is None else 0)
+    memory["learnt_until"] = -1e18
     memory["bin_width"] = width = length / count
     # Where a bin holds one point, that point is at its centre, so jitter does not change its bin.
     memory["bin_origin"] = first_time % width - width / 2 if width < 1.5 * spacing else 0.0
@@ -183,12 +184,13 @@ def take_in(memory: Record, x: float, at: float, level: float) -> bool:
     """
     position = (at - memory.bin_origin) / memory.bin_width
     number, active = math.floor(position), memory.active
-    if number != memory.bin:
-        if memory.bin_count:
+    if at > memory.learnt_until:
+        if number != memory.bin and memory.bin_count:
             _close_bin(memory)
-        memory.bin, memory.bin_sum, memory.bin_count = number, 0.0, 0.0
-    memory.bin_sum += x
-    memory.bin_count += 1.0
+            memory.bin_sum = memory.bin_count = 0.0
+        memory.bin_sum += x
+        memory.bin_count += 1.0
+    memory.bin = number
     shape = 0.0
     if memory.active:
         shape = _shape_at(

@@ -6,8 +6,9 @@ A *place* counts the points that were not missing, from 0. Values are in the str
 import numpy as np
 
 from detector.compiling import Record
-from detector.decision import PLACE
+from detector.decision import HIGH, INDEX, LOW, PLACE, TIMESTAMP
 from detector.models import continuous
+from detector.series import are_times
 
 RECENT = 256  # points that are kept, a power of two
 LONGEST = RECENT // 2  # the longest window
@@ -50,6 +51,7 @@ MEMORY = np.dtype(
         # cycles.py
         ("bin_width", "f8"),  # 0 if no cycle is looked for
         ("bin_origin", "f8"),
+        ("learnt_until", "f8"),  # the shapes hold every point up to this time
         ("bin", "i8"),  # the open bin's number
         ("bin_sum", "f8"),
         ("bin_count", "f8"),
@@ -73,15 +75,31 @@ MEMORY = np.dtype(
     ]
 )
 
+# What a rebuilt detector takes from the old one: the cycles, and the units that they are in.
+_NAMES = MEMORY.names or ()
+HANDED_ON = (
+    "centre",
+    "scale",
+    "spacing",
+    "timed",
+    "noise",
+    "horizon",
+    *_NAMES[_NAMES.index("bin_width") :],
+)
 
-def is_sound(memory: Record) -> bool:
+
+def is_sound(memory: Record, count: int) -> bool:
     """Whether all that the kernels use as an index or a length is in range."""
     seen, bins, active = memory["seen"], memory["bins"], memory["active"]
     places = [memory[name] for name in ("regime_at", "lasting_at", "habits_at")]
+    stamps = memory["suspects"][:, TIMESTAMP]
     return bool(
         all(0 <= place <= seen < 2**53 for place in [*places, *memory["suspect_at"]])
         and ((bins >= 0) & (bins <= BINS)).all()
         and bins.sum() <= BINS
         and (active == 0 or (active in (1, 2) and bins[active - 1] > 0))
-        and memory["spacing"] >= 0
+        and (memory["spacing"] > 0 or not memory["horizon"])
+        and (memory["bin_width"] > 0 or not active)
+        and (np.abs(memory["suspects"][:, [INDEX, LOW, HIGH]]) <= count).all()
+        and (are_times(stamps) | np.isnan(stamps)).all()
     )

@@ -7,7 +7,7 @@ from detector.compiling import Floats, Record, entry_point, in_python, kernel
 from detector.hypotheses import COUNT
 from detector.models import continuous
 from detector.models.auto import cycles, habits, segments, verdicts, windows
-from detector.models.auto.memory import MEMORY, RECENT, is_sound
+from detector.models.auto.memory import HANDED_ON, MEMORY, RECENT, is_sound
 from detector.models.auto.segments import LEVEL, P_SLOPE, SLOPE, VARIANCE
 from detector.results import Forecast, Regime
 from detector.series import wall_clock
@@ -63,10 +63,12 @@ class Auto(continuous.Continuous):
     def clock(self, times: Floats) -> Floats:
         return wall_clock(times, self.settings.timezone)
 
-    def is_sound(self, memory: Record, warm: bool) -> bool:
-        return is_sound(memory)
+    def is_sound(self, memory: Record, count: int, warm: bool) -> bool:
+        return is_sound(memory, count)
 
     def learn(self, memory: Record, values: Floats, clock: Floats) -> None:
+        if memory["horizon"]:  # kept through a reset, or handed on
+            return
         continuous.learn_units(memory, values)
         memory["drift"], memory["noise"] = continuous.learn_trend(memory, values, clock)
         memory["timed"] = timed = len(clock) > 0
@@ -78,6 +80,17 @@ class Auto(continuous.Continuous):
                 cycles.plan(memory, _PERIODS[period], clock[0])
         elif timed or period:
             cycles.plan(memory, period, clock[0] if timed else 0.0)
+
+    def after_reset(self, memory: Record) -> Record:
+        memory["regime_at"] = memory["lasting_at"] = memory["seen"]
+        memory["suspect_at"], memory["last_shift"], memory["drift"] = 0, 0.0, 0.0
+        return memory
+
+    def hand_on(self, memory: Record, successor: Record) -> None:
+        if memory["bin_width"]:
+            for name in HANDED_ON:
+                successor[name] = memory[name]
+            successor["learnt_until"] = memory["at"]
 
     def regime(self, memory: Record, statistics: list[float]) -> Regime:
         return continuous.line_in_units(memory, *statistics[1:])

@@ -116,11 +116,18 @@ def test_row_order_decides_in_a_repeated_hour(server, name, size):
     assert utc == ["04:30", "05:00", "05:30", "06:00", "06:30", "07:00"]
 
 
+def test_hourly_points_sent_singly_cross_a_repeated_hour(server, name):
+    server.create(name, timezone="America/New_York")
+    for value, hour in enumerate((0, 1, 1, 2)):
+        server.write(name, [value], [f"2023-11-05T0{hour}:00"])
+    assert [stamp[11:13] for stamp in server.scores(name)["timestamp"]] == ["04", "05", "06", "07"]
+
+
 def test_a_retry_with_a_key_gets_the_first_answer_and_applies_nothing(server, other_server, name):
     first = server.write(name, step(), key="once")
     server.write(name, [5.0] * 3)
-    assert other_server.write(name, step(), key="once") == first
-    assert server.write(name, step(), key="once") == first
+    assert other_server.write(name, step(), key="once") == first | {"replayed": True}
+    assert server.write(name, step(), key="once") == first | {"replayed": True}
     assert server.count(name) == 203
     misuse = server.post(name, [1], key="once")
     assert (misuse.status_code, "Idempotency-Key" in misuse.text) == (422, True)

@@ -97,7 +97,7 @@ def test_pipelined_messages_are_applied_and_answered_in_order_and_resent_safely(
             answers.append([receive(socket) for _ in messages])
     assert [answer["id"] for answer in answers[0]] == list(range(1200))
     assert [c["index"] for answer in answers[0] for c in answer["changes"]] == [600]
-    assert answers[1] == answers[0]
+    assert answers[1] == [answer | {"replayed": True} for answer in answers[0]]
     assert server.scores(name)["value"] == values
 
 

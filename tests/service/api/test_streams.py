@@ -131,6 +131,7 @@ def test_a_long_run_of_missing_values_stays_bounded(server, other_server, redis_
     server.write(name, step()[:100])
     for _ in range(4):
         server.write(name, [None] * 10_000)
+    assert server.scores(name, limit=1)["index"] == [40_000]
     with redis.Redis.from_url(redis_url) as client:
         assert client.strlen(*client.keys(f"*:tail:{name}")) < 80_000
     [change] = other_server.write(name, step()[100:])["changes"]

@@ -44,6 +44,7 @@ def dated(spelling):
         ",ms,host,day\n0,1234.5,a,2024-03-13\n1,,a,2024-03-14\n2,-2,a,2024-03-15\n",
         f"time,v\n{DAYS[0]},1234.5\n{DAYS[1]},\n{DAYS[2]},-2\n",
         f"time,v\n{DAYS[0]}000,1234.5\n{DAYS[1]}000,\n{DAYS[2]}000,-2\n",
+        "date,time,v\n2024-03-13,00:00,1234.5\n2024-03-14,00:00,\n2024-03-15,00:00,-2\n",
         dated("{}/03/2024"),
         dated("3/{}/24 12:00 AM"),
         dated("{}.03.2024 00:00:00"),
@@ -95,6 +96,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(text, cause, remedy)
     ("text", "cause"),
     [
         ("", "empty"),
+        ("date,host,v\n" + "".join(f"2024-03-1{n // 2},h{n % 2},1\n" for n in range(8)), "'host'"),
         ("date,value\n", "no rows"),
         (b"PK\x03\x04\x00\x00\x08\x00\x81", "not a text file"),
         (CLEAN.replace("-2\n", "timeout\n"), "line 4, column 'value': 'timeout' is not a number"),

@@ -1,0 +1,67 @@
+"""Running a stream's stored points through a detector with other settings."""
+
+import numpy as np
+
+from detector import Change, Floats, ObservationError, Step
+from service.errors import InvalidError
+from service.ingest.live import LiveStream
+from service.store.head import Head
+from service.store.rows import TIME, VALUE, Rows
+from service.stream_config import StreamConfig
+
+
+def _basis(head: Head) -> tuple[int, ...]:
+    return head.epoch, head.config_version, head.reset_at, head.by_index
+
+
+class Replay:
+    """A new detector, and all that it has found so far."""
+
+    def __init__(self, stream: LiveStream, config: StreamConfig, first_index: int) -> None:
+        self.detector = stream.detector.successor(config.settings, first_index)
+        self.changes: list[Change] = []
+        # Categories are stored by their place among the levels, so other levels mean other numbers.
+        old, new = stream.config.levels or (), config.levels or ()
+        self.recodes = old != new[: len(old)] or bool(old) != bool(new)
+        self._old = stream.detector
+        self._basis, self._reset_at = _basis(stream.head), stream.head.reset_at
+        self._steps = [Step(first_index, np.empty(0), np.empty(0), [])]
+
+    def is_for(self, head: Head) -> bool:
+        """Whether the stream has had nothing but new points since this began."""
+        return _basis(head) == self._basis
+
+    def _encode(self, rows: Rows) -> Floats:
+        try:
+            return self.detector.encode(self._old.decode(rows.cells[:, VALUE].copy()))
+        except ObservationError as error:
+            index = rows.first + (error.row or 0)
+            reason = f"these settings do not fit the stored point at index {index}: {error.reason}"
+            raise InvalidError(reason) from None
+
+    def recode(self, rows: Rows) -> Rows:
+        """The rows with their values as the new settings store them."""
+        cells = rows.cells.copy()
+        cells[:, VALUE] = self._encode(rows)
+        return Rows(rows.first, cells)
+
+    def feed(self, rows: Rows) -> None:
+        """Take in the next rows, with a reset where the stream last had one."""
+        if rows.first < self._reset_at <= rows.stop:
+            self._update(rows.between(0, self._reset_at))
+            self._keep(self.detector.reset())
+            rows = rows.between(self._reset_at, rows.stop)
+        self._update(rows)
+
+    def _update(self, rows: Rows) -> None:
+        self._keep(self.detector.update_encoded(self._encode(rows), rows.cells[:, TIME].copy()))
+
+    def _keep(self, step: Step) -> None:
+        self._steps.append(step)
+        self.changes += step.changes
+
+    def as_one_step(self, changes: list[Change]) -> Step:
+        """Every score so far, with these changes."""
+        scores = np.concatenate([step.scores for step in self._steps])
+        outliers = np.concatenate([step.outliers for step in self._steps])
+        return Step(self._steps[0].first_index, scores, outliers, changes)

@@ -1,0 +1,133 @@
+"""The use cases that change a live stream: new settings, their preview, and a reset."""
+
+import asyncio
+import math
+import time
+from typing import Any
+
+import orjson
+
+from service import streams
+from service.documents import Document, change_document
+from service.errors import ConflictError, StaleError
+from service.ingest.live import LiveStream
+from service.kernels import ensure_compiled
+from service.replay import Replay
+from service.runtime import Service
+from service.store.edits import Edit
+from service.store.head import Head
+from service.store.rows import Rows
+from service.store.streams import Stored
+from service.stream_config import StreamConfig, patched
+
+_SAME_CHANGE = 5  # points past an announced change's interval in which another model may place it
+_STILL_DUE = 30  # a change found in this many last points may be one that the old model was nearing
+
+
+def _check_version(head: Head, if_match: str | None) -> None:
+    if if_match is not None and not {"*", head.etag} & {t.strip() for t in if_match.split(",")}:
+        raise StaleError(f"If-Match: the settings have changed, and their ETag is now {head.etag}")
+
+
+async def _rows(service: Service, stream: LiveStream, first: int) -> Rows:
+    rows = await streams.rows_of(service, stream, first)
+    if first and rows.first > first:
+        raise ConflictError("points left the retention faster than the model was rebuilt: retry")
+    return rows
+
+
+async def _replay(service: Service, stream: LiveStream, config: StreamConfig) -> Replay:
+    await ensure_compiled(config.model)
+    rows = await _rows(service, stream, 0)
+    replay = Replay(stream, config, rows.first)
+    await asyncio.to_thread(replay.feed, rows)
+    return replay
+
+
+async def preview(
+    service: Service, name: str, patch: dict[str, Any], if_match: str | None
+) -> Document:
+    """The changes that other settings would have found in the retained history."""
+    stream = await streams.load(service, name)
+    _check_version(stream.head, if_match)
+    config = patched(stream.config, patch)
+    changes = [
+        change_document(change, name, config.timezone) | {"alert": config.alert.passes(change)}
+        for change in (await _replay(service, stream, config)).changes
+    ]
+    return {"config": orjson.Fragment(config.stored), "changes": changes}
+
+
+def _needs_rebuilding(old: StreamConfig, new: StreamConfig) -> bool:
+    return dict(old.settings) | {"threshold": new.threshold} != dict(new.settings)
+
+
+async def update(
+    service: Service, name: str, patch: dict[str, Any], if_match: str | None
+) -> LiveStream:
+    """Change a stream's settings. A detector is rebuilt while writes go on, and then swapped in."""
+    stream = await streams.load(service, name)
+    _check_version(stream.head, if_match)
+    config = patched(stream.config, patch)
+    replay = (
+        await _replay(service, stream, config) if _needs_rebuilding(stream.config, config) else None
+    )
+
+    async def swap(stored: Stored) -> Edit:
+        nonlocal stream, replay
+        stream = await streams.revive(name, stored)
+        _check_version(stream.head, if_match)
+        config, edit = patched(stream.config, patch), Edit(stream.keys, stream.head.version)
+        if config == stream.config:
+            return edit
+        rebuilds = _needs_rebuilding(stream.config, config)
+        if rebuilds and not (replay and replay.is_for(stream.head)):  # another update got in first
+            replay = await _replay(service, stream, config)
+        if rebuilds and replay:
+            await _catch_up(service, stream, replay, edit)
+        stream.detector.set_threshold(config.threshold)
+        stream.configure(edit, config)
+        if rebuilds and replay:
+            _take_over(stream, replay, edit)
+        stream.head.config_version += 1
+        stream.save(edit, checkpoint=True)
+        return edit
+
+    await streams.alter(service, name, swap)
+    return stream
+
+
+async def _catch_up(service: Service, stream: LiveStream, replay: Replay, edit: Edit) -> None:
+    """Give the new detector the points that came while it was being built."""
+    if replay.detector.count < stream.head.count:
+        await asyncio.to_thread(replay.feed, await _rows(service, stream, replay.detector.count))
+    if replay.recodes:
+        rows = await _rows(service, stream, 0)
+        stream.replace_rows(edit, await asyncio.to_thread(replay.recode, rows))
+        stream.head.value = math.nan
+    stream.detector = replay.detector
+
+
+def _take_over(stream: LiveStream, replay: Replay, edit: Edit) -> None:
+    """Score what was pending, and announce no change but one that the old model had yet to."""
+    head = stream.head
+    head.quiet_until = head.announced + _SAME_CHANGE if head.changes else -1
+    due = [change for change in replay.changes[-1:] if change.index >= head.count - _STILL_DUE]
+    stream.record(replay.as_one_step(due), time.time(), edit, backfill=False)
+
+
+async def reset(service: Service, name: str) -> LiveStream:
+    """Start a new regime with the next point."""
+    tries = []
+
+    async def start_again(stored: Stored) -> Edit:
+        stream = await streams.revive(name, stored)
+        tries.append(stream)
+        edit = Edit(stream.keys, stream.head.version)
+        stream.record(stream.detector.reset(), time.time(), edit, backfill=False)
+        stream.head.reset_at = stream.head.count
+        stream.save(edit, checkpoint=True)
+        return edit
+
+    await streams.alter(service, name, start_again)
+    return tries[-1]
