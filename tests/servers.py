@@ -1,5 +1,6 @@
 """Real servers for tests to talk to."""
 
+import contextlib
 import json
 import os
 import re
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+import redis
 from websockets.sync.client import connect
 
 COMMAND = str(Path(sys.executable).with_name("switchpoint"))
@@ -34,6 +36,16 @@ def wait_until(condition, seconds=30):
     return result
 
 
+def redis_pid(url):
+    """The process id of a server that a test started, once it answers."""
+
+    def ask():
+        with contextlib.suppress(redis.ConnectionError), redis.Redis.from_url(url) as client:
+            return client.info()["process_id"]
+
+    return wait_until(ask)
+
+
 def receive(socket, seconds=20):
     return json.loads(socket.recv(seconds))
 
@@ -51,6 +63,7 @@ class Server:
             text=True,
         )
         self.url = re.search(r"http://\S+\d", self.process.stdout.readline())[0]
+        self.port = int(self.url.rpartition(":")[2])
         self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
         self.http.get("/healthz").raise_for_status()
 

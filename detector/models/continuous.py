@@ -11,7 +11,7 @@ from detector.results import Forecast, Regime
 
 UNITS = [("centre", "f8"), ("scale", "f8")]  # fields of `memory`; kernels see (x - centre) / scale
 _LIMIT = 1e60  # standardised values are clipped here, so that their fourth powers stay finite
-_FIRST_MOVE = 10.0  # a flat stream's first move counts as this many units of noise
+FIRST_MOVE = 10.0  # a flat stream's first move counts as this many units of noise
 
 
 class Continuous(Model):
@@ -30,7 +30,7 @@ def learn_units(memory: Record, values: Floats) -> None:
         return
     # Successive Gaussian points differ by 1.13 sd on average. The largest moves are left out.
     typical = moves[: max(1, len(moves) * 4 // 5)].mean() * 2.4
-    memory["scale"] = min(typical or moves[moves > 0][0] * (2 / _FIRST_MOVE), 1e300)
+    memory["scale"] = min(typical or moves[moves > 0][0] * (2 / FIRST_MOVE), 1e300)
 
 
 def learn_trend(memory: Record, values: Floats, clock: Floats) -> tuple[float, float]:
@@ -52,10 +52,10 @@ def learn_trend(memory: Record, values: Floats, clock: Floats) -> tuple[float, f
 def standardise(memory: Record, value: float) -> float:
     """A value in the stream's own units. A stream that has been flat gets its scale here."""
     offset = value - memory.centre
-    if offset == 0.0:
+    if abs(offset) <= 1e-15 * abs(memory.centre):  # within rounding error
         return 0.0
     if memory.scale == 0.0:
-        memory.scale = min(max(abs(offset) / _FIRST_MOVE, 1e-300), 1e300)
+        memory.scale = min(max(abs(offset) / FIRST_MOVE, 1e-300), 1e300)
     return float(min(max(offset / memory.scale, -_LIMIT), _LIMIT))
 
 

@@ -13,9 +13,9 @@ from detector.priors import LinearPrior
 from detector.results import Forecast, Regime
 from detector.vectormath import larger, student
 
-# The posterior as a Kalman filter: the line at the newest point, beta / alpha, the time since the
-# point before the segment, and the line's covariance over the variance.
-HEIGHT, VARIANCE, SLOPE, SPAN, P_HEIGHT, P_BOTH, P_SLOPE = range(STATISTICS, STATISTICS + 7)
+# The posterior as a Kalman filter: the line at the newest point, beta / alpha, that point's time,
+# and the line's covariance over the variance.
+HEIGHT, VARIANCE, SLOPE, NOW, P_HEIGHT, P_BOTH, P_SLOPE = range(STATISTICS, STATISTICS + 7)
 
 # The learnt prior, in units of the noise: wider ones expect larger changes, and are quieter.
 _JUMP, _SLOPE_SD, _ALPHA = 8.0, 0.3, 1.0
@@ -48,7 +48,8 @@ def _observe(
     elapsed = (at - memory.at) / memory.spacing if run.size > 1 else 1.0
     memory.at = at
     newborn = table[WEIGHT, new] * _open(table, run, memory, x, elapsed)
-    prior_alpha = memory.alpha
+    memory.gap += (elapsed - memory.gap) / min(max(run.size - 1, 1), 16)
+    prior_alpha, now = memory.alpha, at / memory.spacing
     for column in range(padded(run.size)):
         count, variance, p_slope = (
             table[COUNT, column],
@@ -67,7 +68,7 @@ def _observe(
         table[VARIANCE, column] = larger(
             (alpha * variance + 0.5 * gain * miss * miss) / (alpha + 0.5), 1e-60
         )
-        table[SPAN, column] += elapsed
+        table[NOW, column] = now
         table[P_HEIGHT, column], table[P_BOTH, column] = gain * p_height, gain * p_both
         table[P_SLOPE, column] = larger(p_slope - gain * p_both * p_both, 0.0)
     if memory.learnt:
@@ -82,17 +83,18 @@ def _distance(table: Floats, column: int, memory: Record) -> float:
 @kernel
 def _judge(memory: Record, change: Floats, evidence: float) -> int:
     count, height, variance = change[REGIMES], change[REGIMES + 1], change[REGIMES + 2]
-    slope, span = change[REGIMES + 3], change[REGIMES + 4] + 1e-9
+    slope = change[REGIMES + 3]
     new_count, new_height, new_variance = (
         change[REGIMES + 5],
         change[REGIMES + 6],
         change[REGIMES + 7],
     )
-    turn, new_span = change[REGIMES + 8] - slope, change[REGIMES + 9] + 1e-9
+    turn, new_span = change[REGIMES + 8] - slope, change[REGIMES + 9] - change[REGIMES + 4] + 1e-9
+    span = count * new_span / new_count
     # The gap between the two lines, halfway along the new segment, and where it began.
     gap = new_height - height - slope * new_span - 0.5 * turn * new_span
     jump = gap - 0.5 * turn * new_span
-    floor = 0.1 * memory.variance
+    floor = 0.1 * memory.variance + (1e-3 * slope) ** 2  # an exact line has only rounding error
     pooled = floor + (count * variance + new_count * new_variance) / (count + new_count)
     reach = 1.0 + 3.0 * ((span + new_span) / span) ** 2
     for_gap = gap * gap / (2.0 * pooled * (1.0 / new_count + reach / count))
@@ -132,7 +134,7 @@ class Linear(continuous.Continuous):
         [
             *continuous.UNITS,
             *((name, "f8") for name in ("kappa", "slope_kappa", "alpha", "variance", "slope")),
-            *((name, "f8") for name in ("learnt", "spacing", "at", "horizon")),
+            *((name, "f8") for name in ("learnt", "spacing", "at", "gap", "horizon")),
         ]
     )
     statistics, described = 7, 4
@@ -155,9 +157,9 @@ class Linear(continuous.Continuous):
 
     def forecast(self, memory: Record, weights: Floats, statistics: Floats) -> Forecast:
         """For one usual gap ahead, on the lines so far."""
-        count, height, variance, slope, span, p_height, p_both, p_slope = statistics[:, :-1]
+        count, height, variance, slope, _, p_height, p_both, p_slope = statistics[:, :-1]
         weights = weights[:-1] / weights[:-1].sum()
-        ahead = span[0] / count[0]
+        ahead = memory["gap"]
         inflation = 1 + np.maximum(p_height + ahead * (2 * p_both + ahead * p_slope), 0)
         scales, freedom = np.sqrt(variance * inflation), 2 * memory["alpha"] + count
         return continuous.student_forecast(memory, weights, height + ahead * slope, scales, freedom)

@@ -13,6 +13,7 @@ from service.errors import InvalidError, TooLargeError
 
 _DELIMITERS = "\t;|,"  # in order of preference: a comma may also be a decimal mark
 _SAMPLE_ROWS = 200
+_CELLS_A_ROW = 4  # on average, in a file that has the most rows allowed
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 MISSING = frozenset({"", ".", "-", "na", "n/a", "#n/a", "nan", "null"})
@@ -65,6 +66,8 @@ def read_table(data: bytes, max_rows: int | None = None) -> Table:
     if decoded is None or "\0" in text:
         raise InvalidError("this is not a text file in UTF-8, UTF-16 or Windows-1252")
     delimiter = max(_DELIMITERS, key=lambda mark: _fit(text, mark))
+    if max_rows is not None and text.count(delimiter) > _CELLS_A_ROW * max_rows:
+        raise TooLargeError(f"a file may have {_CELLS_A_ROW * max_rows:,} cells at most")
     rows, lines = _split(text, delimiter, None if max_rows is None else max_rows + _SAMPLE_ROWS)
     filled = [position for position, row in enumerate(rows) if any(row)]
     if not filled:

@@ -109,3 +109,60 @@ def test_no_finite_input_makes_a_result_that_is_not(model, runs, spacing):
     for change in steps[0].changes + steps[1].changes:
         assert np.isfinite([change.size, change.before.level, change.after.spread]).all()
     assert np.isfinite(Detector.from_bytes(detector.to_bytes()).forecast().interval).all()
+
+
+def places(values):
+    return [change.index for change in detect(values).changes]
+
+
+@for_95_seeds_in_100
+def test_a_shift_smaller_than_the_bursts_is_news_once_it_outlasts_them(rng):
+    values = rng.normal(np.repeat([100, 150, 100, 150, 100, 120], [100] * 5 + [400]))
+    return places(values) == [100, 200, 300, 400, 500]
+
+
+@for_95_seeds_in_100
+def test_steps_that_are_not_undone_never_become_a_habit(rng):
+    values = rng.normal(np.repeat([100, 150, 110, 160, 120, 130, 100, 108], 100))
+    return places(values) == list(range(100, 800, 100))
+
+
+@for_95_seeds_in_100
+def test_stairs_are_each_reported(rng):
+    return places(rng.normal(np.repeat(np.arange(10) * 10, 30))) == list(range(30, 300, 30))
+
+
+@for_95_seeds_in_100
+def test_habits_shrink_with_the_noise(rng):
+    values = rng.normal(np.repeat([1000, 10, 15], 300), np.repeat([20, 0.5, 0.5], 300))
+    changes = detect(values).changes
+    return lie_at(changes, 300, 600) and changes[1].detected_index < 615
+
+
+@for_95_seeds_in_100
+def test_blips_on_a_flat_line_do_not_hide_a_smaller_step(rng):
+    values = np.repeat([10.0, 15.0], 500) + 1000 * (rng.random(1000) < 0.02)
+    return lie_at(detect(values).changes, 500)
+
+
+@pytest.mark.parametrize("period", [47, 200])
+def test_a_sawtooth_becomes_a_habit(period):
+    values = np.random.default_rng(0).normal(np.arange(50 * period) % period * 10, 3)
+    assert len(places(values)) <= 5
+
+
+@for_95_seeds_in_100
+def test_a_large_step_after_a_few_points_is_found(rng):
+    return places(rng.normal(np.repeat([100, 120], [8, 15]))) == [8]
+
+
+def test_a_trend_that_goes_on_through_missing_rows_is_no_change():
+    values = np.random.default_rng(0).normal(np.arange(900) / 10)
+    values[300:600] = np.nan
+    assert places(values) == []
+
+
+@pytest.mark.parametrize("model", ["auto", "linear"])
+@pytest.mark.parametrize("values", [np.arange(2000) * 0.1, [0.3] * 100 + [0.1 + 0.2] * 100])
+def test_rounding_error_is_no_change(model, values):
+    assert detect(values, model=model).changes == []

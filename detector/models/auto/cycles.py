@@ -15,7 +15,7 @@ from detector.models.auto.memory import BINS, DAY_BINS
 DAY = 86_400.0
 _VISITS = 6  # a shape is the mean of about this many cycles: more is smoother and adapts later
 _SURPRISE = 3.5  # an error of more than this many usual ones is not learnt from, until it recurs
-_SHIFT = 0.6  # errors on one side for this share of a day are a new level, not a new shape
+_SHIFT = 0.6  # errors on one side for this share of a cycle are a new level, not a new shape
 _RUNS = 24  # errors are averaged over this many stretches a day, so that noise hides no cycle
 _TRIAL = 0.75  # cycles of predictions before a cycle may be used
 _ADOPT, _PREFER, _KEEP = 0.7, 0.85, 0.95  # a cycle's error over its rival's: none, a day, in use
@@ -95,7 +95,7 @@ def _close_loop(memory: Record, cycle: int, error: float) -> bool:
 @subroutine
 def _learn(memory: Record, cycle: int, value: float) -> None:
     """Score a cycle's prediction of the closing bin, and learn from it."""
-    slot, span = _slot(memory, cycle, 0), max(_day(memory), 7)
+    slot, span = _slot(memory, cycle, 0), max(memory.bins[cycle], 7)
     seen = min(max(value - memory.slow[cycle + 1], -1e30), 1e30)
     if not memory.visits[slot]:
         memory.shape[slot], memory.visits[slot] = seen, 1

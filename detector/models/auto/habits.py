@@ -14,7 +14,8 @@ from detector.models.auto import windows
 from detector.models.auto.memory import MOVES, SCALES
 
 # numpy integers, because numba would compile a function afresh for each literal.
-OF_LEVEL, OF_SPREAD = cast(list[int], list(np.arange(2)))
+# A suspect has a bar of each kind, and one more for level from the large moves alone.
+OF_LEVEL, OF_SPREAD, OF_BURSTS = cast(list[int], list(np.arange(3)))
 _STEPS = cast(int, np.int64(0))
 HORIZON_POINTS, HORIZON_DAYS = 2500, 3  # a large move counts half after the longer of these
 
@@ -29,6 +30,7 @@ _TYPICAL_SAMPLES = 128.0  # the typical move follows about this many
 _CAP = 4.0  # and one counts as this many times it at most
 _BORROWED_SAMPLES = 10.0  # a scale starts from the one below, with the weight of this many samples
 _GROWTH, _GROWTH_WITH_WANDER = 0.75, 0.6  # longer windows average noise out, but not wandering
+_NOISE_REACH = 8.0  # a move of more than this many sd was a burst, and not noise
 _YOUTH = 20.0  # the bar is doubled at this many points, and more before
 
 
@@ -81,9 +83,10 @@ def learn(memory: Record, work: Floats) -> None:
         move = windows.level(memory, work, onset, count)
         move -= windows.level(memory, work, onset - count, count)
         finer = memory.typical[OF_LEVEL, scale - 1 if scale > _FIRST_SCALE[OF_LEVEL] else 0]
-        _record(
-            memory, OF_LEVEL, scale, windows.beyond(move, least * count, greatest * count), finer
-        )
+        move = windows.beyond(move, least * count, greatest * count)
+        if onset == memory.regime_at and memory.recurs:  # these windows would blur a sawtooth
+            move = memory.last_move
+        _record(memory, OF_LEVEL, scale, move, finer)
         if scale >= _FIRST_SCALE[OF_SPREAD]:
             _record(
                 memory,
@@ -133,6 +136,9 @@ def set_bars(memory: Record, slot: int, onset: int) -> None:
             large = _large(memory, kind, scale, onset)
             bar = max(_OVER_TYPICAL[kind] * typical * doubt, _OVER_LARGE[kind] * max(large, finer))
             memory.suspect_bar[slot, kind, scale] = min(bar, 1e30)
+            if kind == OF_LEVEL:
+                bursts = _OVER_LARGE[kind] * max(large, finer)
+                memory.suspect_bar[slot, OF_BURSTS, scale] = min(bursts, 1e30)
             # A shift must outlast the stream's bursts twice over.
             finer = large if kind == OF_LEVEL and scale else 0.0
 
@@ -161,6 +167,17 @@ def forget(memory: Record, start: int, stop: int) -> None:
             ):
                 memory.largest[OF_LEVEL, scale, slot] = 0.0
     memory.lasting_at = stop
+
+
+@kernel
+def shrink(memory: Record, old_spread: float, new_spread: float) -> None:
+    """Scale down the habits that were only the noise, now that there is much less of it."""
+    if new_spread < 0.5 * old_spread:
+        for scale in range(SCALES):
+            memory.typical[OF_LEVEL, scale] *= new_spread / old_spread
+            for slot in range(MOVES):
+                if abs(memory.largest[OF_LEVEL, scale, slot]) < _NOISE_REACH * old_spread:
+                    memory.largest[OF_LEVEL, scale, slot] *= new_spread / old_spread
 
 
 @kernel

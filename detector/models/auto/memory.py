@@ -22,12 +22,12 @@ MEMORY = np.dtype(
     [
         *continuous.UNITS,
         ("spacing", "f8"),  # the usual seconds between points; 1 with no timestamps
-        ("timed", "i8"),
         ("at", "f8"),  # the newest point's time
         ("seen", "i8"),  # the next point's place
         ("recent", "f8", RECENT),  # the latest values, less the baseline
         # segments.py
         ("noise", "f8"),  # the usual size of a step that is not zero, as an sd
+        ("busy", "f8"),  # the share of recent steps that were not zero
         ("drift", "f8"),  # the leading hypothesis's slope, shrunk by its doubt
         ("products", "f8"),  # of successive residuals
         ("squares", "f8"),
@@ -44,9 +44,12 @@ MEMORY = np.dtype(
         ("suspects", "f8", (SUSPECTS, PLACE)),
         ("suspect_at", "i8", SUSPECTS),  # the onset's place; 0 for a free slot
         ("suspect_due", "i8", SUSPECTS),
-        ("suspect_bar", "f4", (SUSPECTS, 2, SCALES)),
+        ("suspect_bar", "f4", (SUSPECTS, 3, SCALES)),
         ("regime_at", "i8"),  # where the announced regime began
         ("last_shift", "f8"),  # the move that began it, unless that undid the one before
+        ("last_move", "f8"),  # the same, in any case
+        ("old_spread", "f8"),  # the noise before it
+        ("recurs", "i8"),  # whether it undid a steady rise or fall, as in a sawtooth
         ("last_wait", "i8"),  # how long a move that undoes it must hold
         # cycles.py
         ("bin_width", "f8"),  # 0 if no cycle is looked for
@@ -81,8 +84,8 @@ HANDED_ON = (
     "centre",
     "scale",
     "spacing",
-    "timed",
     "noise",
+    "busy",
     "horizon",
     *_NAMES[_NAMES.index("bin_width") :],
 )

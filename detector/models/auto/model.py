@@ -33,11 +33,11 @@ def _observe(
     x = continuous.standardise(memory, value)
     if memory.bin_width and cycles.take_in(memory, x, at, table[LEVEL, run.leader]):
         # What is left of the stream is now another series, with habits of its own.
-        memory.regime_at, memory.last_shift = memory.seen, 0.0
+        memory.regime_at, memory.last_shift, memory.last_move = memory.seen, 0.0, 0.0
         memory.products = memory.squares = 0.0
         habits.restart(memory)
     missed, memory.at = (at - memory.at) / memory.spacing - 1.0, at
-    if memory.timed and missed >= _GAP:
+    if missed >= _GAP:
         _bridge_gap(table, run.leader, memory, x, missed)
     y = x - memory.baseline
     segments.observe(table, run, memory, y, exponents)
@@ -71,7 +71,10 @@ class Auto(continuous.Continuous):
             return
         continuous.learn_units(memory, values)
         memory["drift"], memory["noise"] = continuous.learn_trend(memory, values, clock)
-        memory["timed"] = timed = len(clock) > 0
+        timed, memory["busy"] = (
+            len(clock) > 0,
+            np.count_nonzero(values[1:] != values[:-1]) / len(values),
+        )
         days = timed * habits.HORIZON_DAYS * cycles.DAY / memory["spacing"]
         memory["horizon"] = max(habits.HORIZON_POINTS, days)
         period = self.settings.period
@@ -83,7 +86,8 @@ class Auto(continuous.Continuous):
 
     def after_reset(self, memory: Record) -> Record:
         memory["regime_at"] = memory["lasting_at"] = memory["seen"]
-        memory["suspect_at"], memory["last_shift"], memory["drift"] = 0, 0.0, 0.0
+        for name in ("suspect_at", "last_shift", "last_move", "drift"):
+            memory[name] = 0
         return memory
 
     def hand_on(self, memory: Record, successor: Record) -> None:

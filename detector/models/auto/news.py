@@ -4,24 +4,30 @@ import math
 
 from detector.compiling import Floats, Record, subroutine
 from detector.models.auto import habits, windows
-from detector.models.auto.habits import OF_LEVEL, OF_SPREAD
+from detector.models.auto.habits import OF_BURSTS, OF_LEVEL, OF_SPREAD
 from detector.models.auto.memory import LONGEST
 
 BURST = 120  # a regime that ends within this many points was a burst
 
 _OUTER_SHARE = 0.4  # of a move, that the low and high bands must make: less admits wider noise
+_CLEAN = 4.0  # a move is clean at this many times the range of the bands on either side of it
 _ERRORS = 4.0  # standard errors that a move must reach, whatever the habits
 _LEAST_SHIFT = 0.75  # and this many sd: smaller shifts are real, and seldom worth anyone's time
+_LEAST_SHIFT_IN_CYCLE = 1.5  # a learnt shape has small errors of its own, which last
 _LEAST_RATIO = 2.0  # likewise for the spread
 _SPREAD_POINTS, _SPREAD_POINTS_BEFORE = 24, 48  # fewer than these cannot show a spread
 _HELD, _LONG_RUN_SHARE = 0.5, 0.8  # of a move, that the newest points and the long run must show
 
 
 @subroutine
-def _level_bar(memory: Record, slot: int, count: float, move: float, slope: float) -> float:
-    """The habits' bar, lowered for a move that begins with an unusual jump, or is a recovery."""
+def _level_bar(
+    memory: Record, slot: int, count: float, move: float, slope: float, clean: bool
+) -> float:
+    """The habits' bar, lowered for a move that is clean, begins with a jump, or is a recovery."""
     onset, sign = memory.suspect_at[slot], math.copysign(1.0, move)
     bar = habits.bar(memory, slot, OF_LEVEL, count)
+    if clean:  # only bursts could explain it, and only for as long as one can last
+        bar = habits.bar(memory, slot, OF_BURSTS, count) if memory.seen - onset <= LONGEST else 0.0
     undone = -sign * memory.last_shift
     soon = onset - memory.regime_at <= BURST and memory.seen - onset >= memory.last_wait
     if soon and abs(move) < 1.5 * undone:
@@ -47,14 +53,16 @@ def new_level(memory: Record, work: Floats, slot: int, strictness: float) -> flo
     apart = 0.5 * (count + last)
     move = windows.move(old, new, least * apart, greatest * apart, _OUTER_SHARE)
     size, sign = abs(move), math.copysign(1.0, move)
-    if size <= strictness * _level_bar(memory, slot, math.sqrt(count * last), move, slope):
+    clean = size > _CLEAN * max(old[2] - old[0], new[2] - new[0])
+    if size <= strictness * _level_bar(memory, slot, math.sqrt(count * last), move, slope, clean):
         return 0.0
 
     wider = min(max(count, 16), before)
     old_sd = windows.spread(memory, work, onset - wider, wider)
     new_sd = windows.spread(memory, work, onset, count)
     error = math.sqrt(old_sd * old_sd / last + new_sd * new_sd / count)
-    floor = strictness * max(_ERRORS * error, _LEAST_SHIFT * max(old_sd, new_sd))
+    sds = _LEAST_SHIFT_IN_CYCLE if memory.active else _LEAST_SHIFT
+    floor = strictness * max(_ERRORS * error, sds * max(old_sd, new_sd))
     if size <= max(floor, 1e-9 * abs(old[1])):
         return 0.0
 

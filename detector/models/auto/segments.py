@@ -16,7 +16,7 @@ from detector.decision import MIN_RUN
 from detector.hypotheses import COUNT, STATISTICS, WEIGHT, padded
 from detector.models.auto import windows
 from detector.models.auto.memory import LONGEST
-from detector.models.continuous import cauchy, line_distance
+from detector.models.continuous import FIRST_MOVE, cauchy, line_distance
 from detector.vectormath import exp, larger, smaller, student
 
 # The line at the newest point, the variance of e, the line's covariance over that variance, the
@@ -35,6 +35,7 @@ _VARIANCE_POINTS = 400.0  # the variance follows about this many points
 _LEAST_SD = 0.4  # as a share of the usual step, so that flat and rounded stretches are no news
 _SLOPED = 0.2  # the prior share of segments that are not flat: less finds small steps sooner
 _SLOPE_SD = 0.15  # their prior slope, in sd a point
+_FLAT = 0.17  # a stream is flat while no more than this share of its steps go anywhere
 _MAX_PHI = 0.95  # beyond this, a segment's level could not be told at all
 _PHI_POINTS, _NOISE_POINTS = 512, 24  # how many points phi and the noise follow
 
@@ -60,23 +61,27 @@ def _learn_noise(table: Floats, run: Record, memory: Record, y: float, phi: floa
             memory.products += earlier * now - memory.products / _PHI_POINTS
             memory.squares += earlier * earlier - memory.squares / _PHI_POINTS
     step = y - windows.point(memory, memory.seen - 1)
-    # A flat stream slowly forgets the size of its last step, so that a smaller one can show.
-    ratio = (
-        max(abs(step - memory.drift), 1e-3 * abs(step)) / (1.13 * memory.noise) if step else 0.95
-    )
-    memory.noise = max(memory.noise * (1.0 + (min(ratio, 4.0) - 1.0) / _NOISE_POINTS), 1e-30)
+    if step and memory.busy >= _FLAT:
+        ratio = max(abs(step - memory.drift), 1e-3 * abs(step)) / (1.13 * memory.noise)
+        memory.noise = max(memory.noise * (1.0 + (min(ratio, 4.0) - 1.0) / _NOISE_POINTS), 1e-30)
+    memory.busy += ((step != 0.0) - memory.busy) / _NOISE_POINTS
 
 
 @subroutine
 def observe(table: Floats, run: Record, memory: Record, y: float, exponents: Floats) -> None:
     """Weigh and update every hypothesis."""
+    step, most_variance = y - windows.point(memory, memory.seen - 1), math.inf
+    if memory.busy < _FLAT:  # there is no noise to measure, so even its least step stands out
+        if step and memory.seen:
+            memory.noise = max(min(memory.noise, abs(step) / FIRST_MOVE), 1e-30)
+        most_variance = memory.noise**2
     new, phi, noise, drift = (
         np.uint64(run.size - 1),
         correlation(memory),
         memory.noise,
         memory.drift,
     )
-    jump = y - windows.point(memory, memory.seen - 1) - drift
+    jump = step - drift
     small, large = cauchy(jump, _SMALL_JUMP * noise), cauchy(jump, _WIDE * noise)
     newborn = table[WEIGHT, new] * (_SMALL_JUMPS * small + (1.0 - _SMALL_JUMPS) * large)
     if memory.seen:
@@ -88,7 +93,8 @@ def observe(table: Floats, run: Record, memory: Record, y: float, exponents: Flo
     )
     seasoned = outlying = 0.0
     for column in range(padded(run.size)):
-        count, variance = table[COUNT, column], larger(table[VARIANCE, column], least_variance)
+        count = table[COUNT, column]
+        variance = smaller(larger(table[VARIANCE, column], least_variance), most_variance)
         level, slope = table[LEVEL, column], table[SLOPE, column]
         # The regressors are (1 - phi, 1), on the level at the last point and the slope.
         by_level = keep * table[P_LEVEL, column] + table[P_BOTH, column]

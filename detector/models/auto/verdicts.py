@@ -7,7 +7,7 @@ from detector.compiling import Floats, Record, kernel, subroutine
 from detector.decision import HIGH, LEVEL, LOW, NO_CHANGE, PLACE, SIZE, SPREAD, TREND
 from detector.hypotheses import COUNT, START, WEIGHT
 from detector.models.auto import habits, news, regimes, segments, windows
-from detector.models.auto.memory import RECENT, SUSPECTS
+from detector.models.auto.memory import LONGEST, RECENT, SUSPECTS
 from detector.models.auto.regimes import (
     NEW_LEVEL,
     NEW_SLOPE,
@@ -18,7 +18,9 @@ from detector.models.auto.regimes import (
 )
 
 _LEAST_AGE = 8  # points before any verdict: fewer is quicker, and takes longer spikes for shifts
-_LEAST_BEFORE, _LEAST_BEFORE_TREND = 6, 16  # points that it takes to show the old level, or slope
+_LEAST_BEFORE, _LEAST_BEFORE_TREND = 5, 16  # points that it takes to show the old level, or slope
+_UNDO_SDS = 3.0  # a move that comes back to within this much noise undoes the last
+_PLAIN_SDS = 7.0  # a move this large that the next does not undo was no burst, however short
 _DEFAULT_EVIDENCE = math.log(250 * 0.9 / 0.1)  # the settings at which the bars stand as they are
 _FOR_STEP, _FOR_RAMP = -3.0, 2.0  # with evidence between these, a gradual change waits,
 _LONGEST_WAIT = 60  # but for this many points at most
@@ -59,6 +61,22 @@ def _a_later_one_fits_better(memory: Record, onset: int, middle: float, move: fl
     return False
 
 
+@kernel
+def _begin_regime(memory: Record, onset: int, move: float, change: Floats) -> None:
+    """Note what a declared move did to the last one: undoing it makes a burst of both."""
+    length, age = onset - memory.regime_at, memory.seen - onset
+    spread = math.sqrt(change[OLD_VARIANCE])
+    undoes = abs(move + memory.last_shift) < 0.1 * abs(move) + _UNDO_SDS * spread
+    undoes = undoes and move * memory.last_shift < 0.0
+    if abs(memory.last_shift) > _PLAIN_SDS * spread and not (undoes or memory.recurs):
+        habits.forget(memory, memory.regime_at, memory.regime_at)
+    plain = abs(move) > _PLAIN_SDS * spread
+    memory.recurs = plain and abs(move + change[OLD_SLOPE] * length) < 0.25 * abs(move)
+    memory.last_move, memory.last_shift = move, 0.0 if undoes else move
+    memory.last_wait = min(age, length) if age >= 2 * _LEAST_AGE else 0
+    memory.regime_at = onset
+
+
 @subroutine
 def _review(run: Record, memory: Record, work: Floats, slot: int, change: Floats) -> int:
     onset = memory.suspect_at[slot]
@@ -84,6 +102,7 @@ def _review(run: Record, memory: Record, work: Floats, slot: int, change: Floats
 
     for field in range(PLACE):
         change[field] = memory.suspects[slot, field]
+    memory.old_spread = math.sqrt(change[OLD_VARIANCE])
     marginal = 1.0 / (1.0 - segments.correlation(memory))  # steps understate correlated noise
     for level, variance in ((OLD_LEVEL, OLD_VARIANCE), (NEW_LEVEL, NEW_VARIANCE)):
         change[level] += memory.baseline
@@ -95,18 +114,17 @@ def _review(run: Record, memory: Record, work: Floats, slot: int, change: Floats
     else:
         change[NEW_SLOPE] = change[OLD_SLOPE]
 
-    undoes = abs(move + memory.last_shift) < 0.5 * max(abs(move), abs(memory.last_shift))
-    memory.last_shift = 0.0 if undoes else move
-    memory.last_wait = min(age, onset - memory.regime_at) if age >= 2 * _LEAST_AGE else 0
-    memory.regime_at = onset
+    _begin_regime(memory, onset, move, change)
     return kind
 
 
 @kernel
 def decide(table: Floats, run: Record, memory: Record, change: Floats, work: Floats) -> int:
     """Note the posterior's proposal, and review each suspect that is due."""
-    if memory.lasting_at < memory.regime_at < memory.seen - news.BURST:
+    if memory.lasting_at < memory.regime_at < memory.seen - news.BURST and not memory.recurs:
         habits.forget(memory, memory.regime_at, memory.regime_at)
+        spread = windows.spread(memory, work, memory.seen - LONGEST // 2, LONGEST // 2)
+        habits.shrink(memory, memory.old_spread, spread)
     habits.learn(memory, work)
     column = decision.propose(table, run, change)
     if column >= 0:
@@ -123,7 +141,9 @@ def decide(table: Floats, run: Record, memory: Record, change: Floats, work: Flo
         age, before = memory.seen - onset, windows.points_before(memory, onset, memory.regime_at)
         # The posterior has gone back to a much older start, or too little is left to compare with.
         older = table[START, run.leader] < memory.suspects[slot, LOW] - age
-        if (older and table[WEIGHT, run.leader] > 0.5) or before < max(_LEAST_BEFORE, age / 3):
+        if (older and table[WEIGHT, run.leader] > 0.5) or before < max(
+            _LEAST_BEFORE, age if memory.recurs else age / 3
+        ):
             memory.suspect_at[slot] = 0
         elif age >= _LEAST_AGE and memory.seen >= memory.suspect_due[slot]:
             memory.suspect_due[slot] = memory.seen + 1 + age // 10

@@ -49,7 +49,7 @@ def test_a_subscriber_that_stops_reading_holds_up_nothing_and_misses_nothing(ser
     server.create(name, model="gaussian", labels={f"l{n}": "x" * 1000 for n in range(5)})
     connection = sockets.socket()
     connection.setsockopt(sockets.SOL_SOCKET, sockets.SO_RCVBUF, 4096)
-    connection.connect(("127.0.0.1", int(server.url.rpartition(":")[2])))
+    connection.connect(("127.0.0.1", server.port))
     with server.socket(f"/v1/ws/changes?stream={name}", sock=connection, max_queue=1) as slow:
         ids = []
         for seed in range(15):
