@@ -1,10 +1,27 @@
-"""Compiles a model, or loads its cached code, away from the event loop."""
+"""Compiles a model, or loads its cached code, without stalling the event loop or puzzling a user."""
 
 import asyncio
+import contextlib
+import sys
+import threading
+from collections.abc import Iterator
 
 from detector import compile_model
 
 _ready: set[str] = set()
+
+
+@contextlib.contextmanager
+def notice_if_slow() -> Iterator[None]:
+    """Tell someone at a terminal why nothing is happening, if the block has to compile."""
+    text = "Compiling the model. This happens once, and takes up to half a minute."
+    timer = threading.Timer(2.0, print, [text], {"file": sys.stderr})
+    if sys.stderr.isatty():
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 async def ensure_compiled(model: str) -> None:

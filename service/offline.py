@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from detector import Change, DetectorError, detect, parse_settings
+from detector import Change, DetectorError, compile_model, detect, parse_settings
 from service.documents import Document, change_document, what_changed
 from service.errors import InvalidError
 from service.files.series import FileOptions, read_observations
+from service.kernels import notice_if_slow
 from service.times import as_datetime, in_zone
 
 _FEWEST_POINTS = 10  # two regimes of the least length
@@ -64,6 +65,8 @@ def detect_in_file(data: bytes, options: FileOptions, given: dict[str, Any]) -> 
             times = in_zone(series.times, settings.timezone)
             order = times.argsort(kind="stable")
             values, times = [values[row] for row in order.tolist()], times[order]
+        with notice_if_slow():
+            compile_model(settings.model)
         result = detect(values, times, **given)
     except DetectorError as error:
         raise InvalidError(str(error)) from None

@@ -14,6 +14,7 @@ from uvicorn.supervisors import Multiprocess
 from detector import Settings, compile_model
 from service.config import Config, is_loopback
 from service.errors import StartupError
+from service.kernels import notice_if_slow
 from service.store.connection import Connection
 from service.store.embedded import embedded_redis
 
@@ -38,7 +39,8 @@ def run(config: Config) -> None:
             url = stack.enter_context(embedded_redis(config.data_dir, config.redis_server))
             store = f"in {config.data_dir}"
         asyncio.run(_check_store(url))
-        compile_model(Settings().model)  # once, rather than in every worker
+        with notice_if_slow():
+            compile_model(Settings().model)  # once, rather than in every worker
         # Workers are new processes, which read their settings from the environment.
         os.environ["SWITCHPOINT_REDIS_URL"] = url
         if config.workers > 1:

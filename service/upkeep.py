@@ -27,7 +27,7 @@ async def upkeep(service: Service) -> AsyncIterator[None]:
     async with asyncio.TaskGroup() as group:
         tasks = [group.create_task(each) for each in work]
         yield
-        await service.writer.drain()
+        await service.writer.queue.drain()
         for task in tasks:
             task.cancel()
 

@@ -18,7 +18,7 @@ from service.documents import Document, to_json
 from service.errors import ServiceError, UnavailableError
 from service.ingest import parts, writes
 from service.ingest.parts import Options, Part, digest
-from service.ingest.writer import Lane
+from service.ingest.scheduler import Lane
 from service.runtime import Service
 
 router = APIRouter()

@@ -1,5 +1,6 @@
 """Routes for streams and their past."""
 
+import asyncio
 from typing import Annotated, Any
 
 import orjson
@@ -94,7 +95,7 @@ async def read_scores(
         service, name, query.start, query.end, query.from_index, query.limit, query.zscore_window
     )
     if query.format == "csv" or (query.format is None and "text/csv" in accept):
-        return Response(to_csv(columns), media_type="text/csv")
+        return Response(await asyncio.to_thread(to_csv, columns), media_type="text/csv")
     return reply(columns)
 
 

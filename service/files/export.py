@@ -8,6 +8,7 @@ import orjson
 
 from service.documents import Document, to_json
 
+_ROWS_AT_ONCE = 2000  # these library calls hold the GIL, so each is kept short
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -18,9 +19,11 @@ def _inert(cell: Any) -> Any:
 
 def to_csv(columns: Document) -> str:
     """The cells that JSON would have, with a blank for null."""
-    plain = orjson.loads(to_json(columns))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_inert, plain))
-    writer.writerows(zip(*(map(_inert, column) for column in plain.values()), strict=True))
+    writer.writerow(map(_inert, columns))
+    for start in range(0, max(map(len, columns.values())), _ROWS_AT_ONCE):
+        some = [column[start : start + _ROWS_AT_ONCE] for column in columns.values()]
+        cells = (map(_inert, column) for column in orjson.loads(to_json(some)))
+        writer.writerows(zip(*cells, strict=True))
     return text.getvalue()

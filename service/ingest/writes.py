@@ -9,7 +9,7 @@ from service import history, metrics
 from service.documents import Document
 from service.errors import InvalidError, ServiceError
 from service.ingest.parts import Outcome, Part
-from service.ingest.writer import Lane
+from service.ingest.scheduler import Lane
 from service.runtime import Service
 from service.stream_config import StreamConfig, config_for_new, read_config
 
@@ -17,7 +17,7 @@ from service.stream_config import StreamConfig, config_for_new, read_config
 async def write_one(service: Service, part: Part) -> Document:
     """Write to one stream. A refusal is raised."""
     await _check_types(service, [part])
-    await service.writer.submit([part])
+    await service.writer.queue.submit([part])
     if isinstance(part.result, ServiceError):
         metrics.count_points(rejected=len(part.rows))
         raise part.result
@@ -41,7 +41,7 @@ async def start_many(
     Refusals are listed in the reply, under `rejected`.
     """
     await _check_types(service, parts)
-    return _reply_when(service.writer.submit(parts, lane), service, parts)
+    return _reply_when(service.writer.queue.submit(parts, lane), service, parts)
 
 
 async def _reply_when(done: asyncio.Future[None], service: Service, parts: list[Part]) -> Document:

@@ -15,7 +15,7 @@ from detector import detect
 from tests.servers import minutes, receive, step, wait_until
 
 BATCH = 25
-BROKEN = (httpx.TransportError, OSError, WebSocketException, RuntimeError)
+BROKEN = (httpx.TransportError, OSError, WebSocketException)
 
 
 class Load:
@@ -23,7 +23,7 @@ class Load:
 
     def __init__(self, servers, streams_a_writer=4):
         self.servers = servers
-        self.values = step(sizes=np.arange(2000) % 7 * 30, length=150)
+        self.values = step(sizes=np.arange(8000) % 7 * 30, length=150)
         self.times = minutes(len(self.values))
         self.writers = [
             (send, timed, [f"{send.__name__}-{timed}-{n}" for n in range(streams_a_writer)])
@@ -36,6 +36,7 @@ class Load:
         self.stop_writing, self.stop_reading = threading.Event(), threading.Event()
 
     def __enter__(self):
+        self.client = httpx.Client(timeout=60, trust_env=False)
         self.pool = ThreadPoolExecutor(6)
         self.writing = [self.pool.submit(self.write, number) for number in self.acknowledged]
         self.reading = [self.pool.submit(self.subscribe, seen) for seen in self.seen]
@@ -45,15 +46,13 @@ class Load:
         self.stop_writing.set()
         self.stop_reading.set()
         self.pool.shutdown()
+        self.client.close()
 
     def http(self, body, key):
         # Timestamps alone make a retry safe. Points without them need a key.
         headers = {} if "timestamps" in body else {"Idempotency-Key": key}
-        return (
-            random.choice(self.servers)
-            .http.post("/v1/observations", json=body, headers=headers)
-            .json()
-        )
+        url = random.choice(self.servers).url + "/v1/observations"
+        return self.client.post(url, json=body, headers=headers).json()
 
     def socket(self, body, key):
         with random.choice(self.servers).socket("/v1/ws/observations") as socket:

@@ -1,0 +1,71 @@
+"""Memory for each stream and each point, in Redis and in a serving process: `make sizing`."""
+
+import re
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import orjson
+import redis
+
+from service.store.embedded import embedded_redis
+from tests.servers import START, Server
+
+BATCH = 100_000
+
+
+def measure(streams: int, points: int, singly: int) -> tuple[float, float, float]:
+    """Bytes a stream in Redis and in the process, and the rate of the last, one-point writes."""
+    rng, names = (
+        np.random.default_rng(0),
+        [f"service.latency.p99.host-{n:06}" for n in range(streams)],
+    )
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        embedded_redis(Path(folder)) as url,
+        redis.Redis.from_url(url) as client,
+        Server(redis_url=url) as server,
+    ):
+
+        def used() -> np.ndarray:
+            about = client.info("memory")
+            status = Path(f"/proc/{server.process.pid}/status").read_text()
+            resident = int(re.search(r"VmRSS:\s*(\d+)", status)[1]) * 1024
+            return np.array([about["used_memory"] - about["mem_not_counted_for_evict"], resident])
+
+        def write(first: int, count: int) -> None:
+            times = START + 60 * np.arange(first, first + count)
+            cycle = 100 + 20 * np.sin(times / 86_400 * 2 * np.pi)
+            for start in range(0, streams, max(BATCH // count, 1)):
+                some = names[start : start + max(BATCH // count, 1)]
+                body = {
+                    "streams": np.repeat(some, count).tolist(),
+                    "values": rng.normal(np.tile(cycle, len(some))),
+                    "timestamps": np.tile(times, len(some)),
+                }
+                content = orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
+                server.http.post("/v1/observations", content=content).raise_for_status()
+
+        before = used()
+        write(0, points - singly)
+        started = time.perf_counter()
+        for index in range(points - singly, points):
+            write(index, 1)
+        rate = streams * singly / (time.perf_counter() - started)
+        return (*((used() - before) / streams), rate)
+
+
+def main() -> None:
+    print(
+        "| Streams | Points in each | Redis, KB a stream | Process, KB a stream | Points a second |"
+    )
+    print("|--:|--:|--:|--:|--:|")
+    for streams, points in ((10_000, 100), (2000, 1000), (500, 21_000)):
+        store, process, rate = measure(streams, points, singly=64)
+        cells = (streams, points, store / 1e3, process / 1e3, round(rate, -2))
+        print("| " + " | ".join(f"{cell:,.0f}" for cell in cells) + " |")
+
+
+if __name__ == "__main__":
+    main()
