@@ -1,8 +1,10 @@
 """Bayesian online changepoint detection."""
 
+from detector.batch import detect
 from detector.compiling import Floats
 from detector.errors import DetectorError, ObservationError, SettingsError, StateError
-from detector.online import Detector, compile_model, detect
+from detector.models import compile_model
+from detector.online import Detector
 from detector.results import Change, Forecast, Regime, Result, RunLength, Step
 from detector.settings import Settings, explain, parse_settings
 from detector.zscore import moving_zscore

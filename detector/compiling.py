@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -11,7 +12,7 @@ import platformdirs
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
-Record: TypeAlias = Any  # one element of a structured array; its fields read as attributes
+Record: TypeAlias = Any  # one element of a structured array; kernels read its fields as attributes
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {
@@ -65,11 +66,12 @@ def entry_point(function: Function) -> Function:
         numba.config.CACHE_DIR = theirs
 
 
-def in_python(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A kernel's own Python, which applies its formula to whole arrays with nothing to compile."""
-    return cast(Callable[..., Any], cast(Any, function).py_func)
+def in_python(function: Callable[..., Any], memory: Record, *arrays: Floats) -> Any:
+    """Run a kernel's own Python, which applies its formula to whole arrays and compiles nothing."""
+    fields = SimpleNamespace(**{name: memory[name] for name in memory.dtype.names})
+    return cast(Any, function).py_func(fields, *arrays)
 
 
 def blank_record(dtype: np.dtype[np.void]) -> Record:
-    """A record of zeros whose fields Python can read as kernels do, as attributes."""
-    return np.zeros(1, (np.record, dtype))[0]
+    """A record of zeros."""
+    return np.zeros(1, dtype)[0]

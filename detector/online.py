@@ -9,8 +9,8 @@ from detector import decision, hypotheses, recursion, state
 from detector.compiling import Floats, blank_record
 from detector.errors import ObservationError, SettingsError
 from detector.hypotheses import COUNT, FIRST, START, STATISTICS, WEIGHT
-from detector.models import MODELS, model_for
-from detector.results import Change, Direction, Forecast, Kind, Regime, Result, RunLength, Step
+from detector.models import model_for
+from detector.results import Change, Direction, Forecast, Kind, Regime, RunLength, Step
 from detector.series import NO_TIMES, as_seconds
 from detector.settings import Settings, parse_settings
 
@@ -288,27 +288,3 @@ class Detector:
         else:
             self._held = saved.floats.reshape(-1, 3)
         return self
-
-
-def compile_model(name: str) -> None:
-    """Compile a model's kernel now, or load it from the cache, so that no update waits for it."""
-    model, empty = MODELS[name], np.empty((0, 0))
-    run, memory = blank_record(hypotheses.RUN), blank_record(model.memory)
-    model.advance((empty, run, memory, NO_TIMES), (NO_TIMES, NO_TIMES, NO_TIMES, empty, empty))
-
-
-def detect(values: Any, timestamps: Any = None, **options: Any) -> Result:
-    """Run a detector over a whole series. The options are the fields of `Settings`.
-
-    >>> result = detect([40.0] * 15 + [4.0] * 15)
-    >>> [(change.index, change.direction) for change in result.changes]
-    [(15, 'down')]
-    """
-    detector = Detector(**options)
-    steps = [detector.update(values, timestamps)]
-    if detector.warmup_left:
-        steps.append(detector.finish_warmup())
-    pending = np.full(detector.count - detector.scored, np.nan)
-    scores = np.concatenate([*(step.scores for step in steps), pending])
-    outliers = np.concatenate([*(step.outliers for step in steps), pending])
-    return Result(scores, outliers, steps[-1].changes)

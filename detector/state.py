@@ -88,7 +88,7 @@ class Saved(NamedTuple):
 def _record(section: bytes, dtype: np.dtype[np.void]) -> Record:
     if len(section) != dtype.itemsize:
         raise ValueError("a record has the wrong size")
-    return np.frombuffer(bytearray(section), (np.record, dtype))[0]
+    return np.frombuffer(bytearray(section), dtype)[0]
 
 
 def _is_posterior(table: Floats) -> bool:

@@ -1,4 +1,4 @@
-"""Compiles a model, or loads its cached code, without stalling the event loop or puzzling a user."""
+"""Compiling a model without stalling the event loop or puzzling a user."""
 
 import asyncio
 import contextlib

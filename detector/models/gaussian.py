@@ -124,6 +124,6 @@ class Gaussian(continuous.Continuous):
         )
 
     def forecast(self, memory: Record, weights: Floats, statistics: Floats) -> Forecast:
-        centres, widths, alphas = in_python(_posterior)(memory, *statistics)
+        centres, widths, alphas = in_python(_posterior, memory, *statistics)
         scales = np.sqrt(widths / (2 * alphas))
         return continuous.student_forecast(memory, weights, centres, scales, 2 * alphas)

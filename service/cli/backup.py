@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from service.cli.flags import DEFAULT, Installation
 from service.errors import InvalidError
 
 
@@ -9,9 +10,7 @@ def backup(
     file: Path,
     /,
     *,
-    data_dir: Path | None = None,
-    redis_url: str | None = None,
-    config: Path | None = None,
+    where: Installation = DEFAULT,
 ) -> None:
     """Write every stream and snapshot to one file. The service may be running.
 
@@ -19,22 +18,13 @@ def backup(
     ----------
     file
         The file to write.
-    data_dir
-        The embedded store's folder.
-    redis_url
-        The Redis or Redis Cluster, if it is not the embedded one.
-    config
-        A TOML file of settings.
     """
     import asyncio
 
     from service.backup import back_up
-    from service.config import load_config
 
     try:
-        done = asyncio.run(
-            back_up(load_config(config, data_dir=data_dir, redis_url=redis_url), file)
-        )
+        done = asyncio.run(back_up(where.settings(), file))
     except OSError as error:
         raise InvalidError(f"cannot write {file}: {error.strerror}") from None
     print(f"Saved {done['streams']:,} streams and {done['snapshots']:,} snapshots to {file}")
@@ -45,9 +35,7 @@ def restore(
     /,
     *,
     replace: bool = False,
-    data_dir: Path | None = None,
-    redis_url: str | None = None,
-    config: Path | None = None,
+    where: Installation = DEFAULT,
 ) -> None:
     """Restore the streams and snapshots of a backup. The service may be running.
 
@@ -57,19 +45,12 @@ def restore(
         A file that `backup` wrote.
     replace
         Replace streams that exist, after snapshotting them, rather than skip them.
-    data_dir
-        The embedded store's folder.
-    redis_url
-        The Redis or Redis Cluster, if it is not the embedded one.
-    config
-        A TOML file of settings.
     """
     import asyncio
 
     from service import backup
-    from service.config import load_config
 
-    settings = load_config(config, data_dir=data_dir, redis_url=redis_url)
+    settings = where.settings()
     try:
         done = asyncio.run(backup.restore(settings, file, replace))
     except OSError as error:

@@ -101,7 +101,7 @@ class Auto(continuous.Continuous):
 
     def current(self, memory: Record, statistics: list[float]) -> Regime:
         level, variance = statistics[LEVEL - COUNT], statistics[VARIANCE - COUNT]
-        phi = in_python(segments.correlation)(memory)
+        phi = in_python(segments.correlation, memory)
         marginal = variance / (1 - phi * phi)
         return continuous.line_in_units(
             memory, level + memory["baseline"], marginal, memory["drift"]
@@ -110,7 +110,7 @@ class Auto(continuous.Continuous):
     def forecast(self, memory: Record, weights: Floats, statistics: Floats) -> Forecast:
         """For an ordinary point: neither an outlier, nor the first of a new regime."""
         count, level, variance, slope, p_level, p_both, p_slope, previous, _ = statistics[:, :-1]
-        phi = in_python(segments.correlation)(memory)
+        phi = in_python(segments.correlation, memory)
         keep = 1 - phi
         centres = keep * level + slope + phi * previous + cycles.next_baseline(memory)
         inflation = 1 + np.maximum(keep * (keep * p_level + 2 * p_both) + p_slope, 0)
