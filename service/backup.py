@@ -36,7 +36,8 @@ async def _service(config: Config) -> AsyncIterator[Service]:
 
 async def _stream_file(service: Service, name: str) -> bytes | None:
     try:
-        return (await snapshots.capture(service, await streams.load(service, name))).pack()
+        stream, rows = await streams.load_with_rows(service, name)
+        return (await snapshots.capture(service, stream, rows)).pack()
     except NotFoundError:  # deleted meanwhile
         return None
 
@@ -75,6 +76,20 @@ def _read(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> tuple[Snapshot, 
         raise InvalidError(f"{member.filename!r:.80}: {error}") from None
 
 
+async def _check_room(service: Service, names: dict[str, str], replace: bool) -> None:
+    """Refuse a restore that would run out of snapshots part-way. `names` is by member."""
+    ids = [Path(member).stem for member in names if member.startswith("snapshots/")]
+    needed = len(ids) - len(await service.snapshots.about(ids))
+    own = [name for member, name in names.items() if member.startswith("streams/")]
+    for start in range(0, len(own) if replace else 0, 1000):
+        needed += len(await service.store.listed(own[start : start + 1000]))
+    if needed > (room := await service.snapshots.room()):
+        raise InvalidError(
+            f"this needs room for {needed:,} more snapshots, and there is room for {room:,}: "
+            "raise SWITCHPOINT_MAX_SNAPSHOTS"
+        )
+
+
 async def _restore_one(
     service: Service, archive: zipfile.ZipFile, member: zipfile.ZipInfo, replace: bool
 ) -> str:
@@ -99,9 +114,9 @@ async def restore(config: Config, path: Path, replace: bool) -> Counter[str]:
             if archive.comment != _MARK:
                 raise InvalidError(f"{path} is not a backup that this release reads")
             members = archive.infolist()
-            for member in members:
-                _read(archive, member)
+            names = {member.filename: _read(archive, member)[0].about.stream for member in members}
             async with _service(config) as service:
+                await _check_room(service, names, replace)
                 for start in range(0, len(members), _AT_ONCE):
                     some = members[start : start + _AT_ONCE]
                     writes = (_restore_one(service, archive, member, replace) for member in some)

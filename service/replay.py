@@ -5,31 +5,36 @@ import numpy as np
 from detector import Change, Floats, ObservationError, Step
 from service.errors import InvalidError
 from service.ingest.live import LiveStream
-from service.store.head import Head
+from service.store.head import RESETS_KEPT, Head
 from service.store.rows import TIME, VALUE, Rows
 from service.stream_config import StreamConfig
 
 
-def _basis(head: Head) -> tuple[int, ...]:
-    return head.epoch, head.config_version, head.reset_at, head.by_index
+def _basis(head: Head) -> tuple[object, ...]:
+    return head.epoch, head.config_version, head.resets, head.by_index
 
 
 class Replay:
     """A new detector, and all that it has found so far."""
 
-    def __init__(self, stream: LiveStream, config: StreamConfig, first_index: int) -> None:
-        self.detector = stream.detector.successor(config.settings, first_index)
+    def __init__(self, stream: LiveStream, rows: Rows, config: StreamConfig) -> None:
+        self._resets = stream.head.resets
+        if len(self._resets) == RESETS_KEPT:  # there may have been more before these
+            rows = rows.between(self._resets[0], rows.stop)
+        self.detector = stream.detector.successor(config.settings, rows.first)
         self.changes: list[Change] = []
         # Categories are stored by their place among the levels, so other levels mean other numbers.
         old, new = stream.config.levels or (), config.levels or ()
         self.recodes = old != new[: len(old)] or bool(old) != bool(new)
         self._old = stream.detector
-        self._basis, self._reset_at = _basis(stream.head), stream.head.reset_at
-        self._steps = [Step(first_index, np.empty(0), np.empty(0), [])]
+        self._basis = _basis(stream.head)
+        self._steps = [Step(rows.first, np.empty(0), np.empty(0), [])]
+        self.feed(rows)
 
-    def is_for(self, head: Head) -> bool:
-        """Whether the stream has had nothing but new points since this began."""
-        return _basis(head) == self._basis
+    def can_catch_up(self, stream: LiveStream) -> bool:
+        """Whether the stream has had nothing but new points since, and still holds them all."""
+        oldest = stream.head.first_needed(stream.config.retention)
+        return _basis(stream.head) == self._basis and oldest <= self.detector.count
 
     def _encode(self, rows: Rows) -> Floats:
         try:
@@ -46,11 +51,12 @@ class Replay:
         return Rows(rows.first, cells)
 
     def feed(self, rows: Rows) -> None:
-        """Take in the next rows, with a reset where the stream last had one."""
-        if rows.first < self._reset_at <= rows.stop:
-            self._update(rows.between(0, self._reset_at))
-            self._keep(self.detector.reset())
-            rows = rows.between(self._reset_at, rows.stop)
+        """Take in the next rows, with a reset wherever the stream had one."""
+        for index in self._resets:
+            if rows.first < index <= rows.stop:
+                self._update(rows.between(0, index))
+                self._keep(self.detector.reset())
+                rows = rows.between(index, rows.stop)
         self._update(rows)
 
     def _update(self, rows: Rows) -> None:

@@ -16,6 +16,7 @@ from detector import Detector, DetectorError, explain
 from service.errors import InvalidError, TooLargeError
 from service.ingest.ordering import MAX_SECONDS_AHEAD
 from service.store.edits import CHANGES_KEPT
+from service.store.head import RESETS_KEPT
 from service.store.rows import COLUMNS, OUTLIER, SCORE, TIME, UPDATED_AT, VALUE, Rows
 from service.stream_config import StreamConfig, check_name
 from service.times import EARLIEST, LATEST
@@ -44,7 +45,7 @@ class About(BaseModel):
     scored: Index
     changes: Index
     alerts: Index
-    reset_at: Index
+    resets: tuple[Index, ...] = Field(max_length=RESETS_KEPT)
     announced: int = Field(ge=-1, lt=2**53)
     quiet_until: int = Field(ge=-1, lt=2**53)
     by_index: bool
@@ -118,7 +119,7 @@ class Snapshot:
                 "its rows are missing": bool(detector.count) != bool(len(times)),
                 "its counters disagree": not (
                     rows.stop - _LONGEST_WAIT <= detector.scored <= about.scored <= rows.stop
-                    and about.reset_at <= rows.stop
+                    and max(about.resets, default=0) <= rows.stop
                     and len(self.changes) <= about.changes
                 ),
                 "its timestamps are out of order": not (

@@ -15,7 +15,7 @@ from service.runtime import Service
 from service.snapshot_file import About, Snapshot
 from service.store.edits import CHANGES_KEPT, Edit
 from service.store.head import Head
-from service.store.rows import SCORE, TIME, VALUE, Tail
+from service.store.rows import SCORE, TIME, VALUE, Rows, Tail
 from service.store.streams import Stored
 from service.stream_config import patched, read_config
 from service.times import rfc3339
@@ -26,17 +26,16 @@ _COUNTERS = (
     "scored",
     "changes",
     "alerts",
-    "reset_at",
+    "resets",
     "announced",
     "quiet_until",
     "by_index",
 )
 
 
-async def capture(service: Service, stream: LiveStream) -> Snapshot:
+async def capture(service: Service, stream: LiveStream, rows: Rows) -> Snapshot:
     """A stream as it was when it was loaded, whatever has been written since."""
     head, name = stream.head, stream.keys.name
-    rows = await streams.rows_of(service, stream, 0)
     stored = await service.store.changes(name, 0, CHANGES_KEPT)
     about = About(
         stream=name,
@@ -69,7 +68,7 @@ async def keep(
 
 async def take(service: Service, name: str) -> Document:
     """Snapshot a stream."""
-    return await keep(service, await capture(service, await streams.load(service, name)))
+    return await keep(service, await capture(service, *await streams.load_with_rows(service, name)))
 
 
 async def upload(service: Service, file: bytes) -> Document:
@@ -130,9 +129,11 @@ async def replace_with(service: Service, name: str, snapshot: Snapshot) -> tuple
 
     async def replace(stored: Stored) -> Edit:
         if tries:
-            await service.snapshots.delete(tries[-1][1], name)
-        old = await capture(service, await streams.revive(name, stored))
-        saved = await keep(service, old)
+            await service.snapshots.delete(tries.pop()[1], name)
+        old = await streams.revive(name, stored)
+        saved = await keep(
+            service, await capture(service, old, await streams.rows_of(service, old))
+        )
         stream, edit = await asyncio.to_thread(_rebuild, name, snapshot, stored)
         tries.append((stream, saved["id"]))
         return edit

@@ -114,12 +114,12 @@ def config_for_new(templates: list[Template], name: str, labels: dict[str, str])
 
 
 def patched(config: StreamConfig, patch: dict[str, Any]) -> StreamConfig:
-    """Apply a JSON merge patch: null means the default, and labels and the rule are merged."""
+    """Apply a JSON merge patch: null means the default, and objects are merged."""
     fields = config.model_dump(mode="json")
-    if patch.get("model", config.model) != config.model:
+    if "model" in patch and (patch["model"] or _DEFAULT.model) != config.model:
         fields = {name: fields[name] for name in fields if name not in _OF_THE_MODEL}
     for name, value in patch.items():
-        if name in ("labels", "alert") and isinstance(value, dict):
+        if isinstance(value, dict) and isinstance(fields.get(name), dict):
             value = {key: item for key, item in (fields[name] | value).items() if item is not None}
         fields[name] = value
     kept = {k: v for k, v in fields.items() if v is not None or k not in StreamConfig.model_fields}

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import contextlib
 import math
 import time
 from collections.abc import Awaitable, Callable
@@ -22,6 +23,7 @@ from service.store.streams import TURN_SECONDS, Listed, Stored, new_token
 from service.stream_config import StreamConfig, read_config
 from service.times import rfc3339
 
+_READ_ATTEMPTS = 50
 _PATIENCE_SECONDS = 30.0
 _LONGEST_TURN_SECONDS = 10.0  # less than a writer will wait
 
@@ -57,18 +59,29 @@ async def revive(name: str, stored: Stored) -> LiveStream:
     return LiveStream.load(name, stored)
 
 
-async def rows_of(service: Service, stream: LiveStream, first: int) -> Rows:
-    """All the stored rows from an index on, as they were when the stream was loaded."""
+class _MovedOnError(UnavailableError):
+    """A stream was written to between two reads that had to agree."""
+
+
+async def rows_of(service: Service, stream: LiveStream, first: int | None = None) -> Rows:
+    """A stream's rows as they were when it was loaded: all that are needed, or from an index."""
     head, rows = stream.head, stream.tail.rows()
-    first = max(first, head.oldest)
+    first = head.first_needed(stream.config.retention) if first is None else first
+    if first < rows.first and (found := await service.store.rows(stream.keys.name, first)):
+        now = found[0].head
+        if (now.epoch, now.config_version) == (head.epoch, head.config_version):
+            rows = rows.after(found[1])
     if first < rows.first:
-        found = await service.store.rows(stream.keys.name, first)
-        if found is None:
-            raise history.no_such_stream(stream.keys.name)
-        if (found[0].head.epoch, found[0].head.oldest) != (head.epoch, head.oldest):
-            raise ConflictError("the stream was replaced while it was being read: retry")
-        rows = rows.after(found[1])
+        raise _MovedOnError("other writers are keeping this stream busy")
     return rows.between(first, rows.stop)
+
+
+async def load_with_rows(service: Service, name: str) -> tuple[LiveStream, Rows]:
+    """A private copy of a stream, and its rows as of the same moment."""
+    for _ in range(_READ_ATTEMPTS):
+        with contextlib.suppress(_MovedOnError):
+            return (stream := await load(service, name)), await rows_of(service, stream)
+    return (stream := await load(service, name)), await rows_of(service, stream)
 
 
 def _outline(stream: Listed) -> Document:
@@ -159,13 +172,14 @@ async def alter(service: Service, name: str, make: Callable[[Stored], Awaitable[
         started = time.monotonic()
         if (stored := await service.store.load_one(name, token, turn)) is None:
             raise history.no_such_stream(name)
-        edit = await make(stored)
-        if await service.store.commit_one(edit, token):
-            service.watch.wake(name)
-            if edit.published:
-                metrics.count_changes(edit.published)
-                await service.feed.relay([edit.keys.shard])
-            return
+        with contextlib.suppress(_MovedOnError):
+            edit = await make(stored)
+            if await service.store.commit_one(edit, token):
+                service.watch.wake(name)
+                if edit.published:
+                    metrics.count_changes(edit.published)
+                    await service.feed.relay([edit.keys.shard])
+                return
         turn = min(TURN_SECONDS + 2 * (time.monotonic() - started), _LONGEST_TURN_SECONDS)
         await asyncio.sleep(0.002)
     raise UnavailableError("other writers are keeping this stream busy")

@@ -9,13 +9,13 @@ import orjson
 
 from service import streams
 from service.documents import Document, change_document
-from service.errors import ConflictError, StaleError
+from service.errors import StaleError
 from service.ingest.live import LiveStream
 from service.kernels import ensure_compiled
 from service.replay import Replay
 from service.runtime import Service
 from service.store.edits import Edit
-from service.store.head import Head
+from service.store.head import RESETS_KEPT, Head
 from service.store.rows import Rows
 from service.store.streams import Stored
 from service.stream_config import StreamConfig, patched
@@ -29,31 +29,21 @@ def _check_version(head: Head, if_match: str | None) -> None:
         raise StaleError(f"If-Match: the settings have changed, and their ETag is now {head.etag}")
 
 
-async def _rows(service: Service, stream: LiveStream, first: int) -> Rows:
-    rows = await streams.rows_of(service, stream, first)
-    if first and rows.first > first:
-        raise ConflictError("points left the retention faster than the model was rebuilt: retry")
-    return rows
-
-
-async def _replay(service: Service, stream: LiveStream, config: StreamConfig) -> Replay:
+async def _replay(stream: LiveStream, rows: Rows, config: StreamConfig) -> Replay:
     await ensure_compiled(config.model)
-    rows = await _rows(service, stream, 0)
-    replay = Replay(stream, config, rows.first)
-    await asyncio.to_thread(replay.feed, rows)
-    return replay
+    return await asyncio.to_thread(Replay, stream, rows, config)
 
 
 async def preview(
     service: Service, name: str, patch: dict[str, Any], if_match: str | None
 ) -> Document:
     """The changes that other settings would have found in the retained history."""
-    stream = await streams.load(service, name)
+    stream, rows = await streams.load_with_rows(service, name)
     _check_version(stream.head, if_match)
     config = patched(stream.config, patch)
     changes = [
         change_document(change, name, config.timezone) | {"alert": config.alert.passes(change)}
-        for change in (await _replay(service, stream, config)).changes
+        for change in (await _replay(stream, rows, config)).changes
     ]
     return {"config": orjson.Fragment(config.stored), "changes": changes}
 
@@ -66,11 +56,11 @@ async def update(
     service: Service, name: str, patch: dict[str, Any], if_match: str | None
 ) -> LiveStream:
     """Change a stream's settings. A detector is rebuilt while writes go on, and then swapped in."""
-    stream = await streams.load(service, name)
+    stream, rows = await streams.load_with_rows(service, name)
     _check_version(stream.head, if_match)
     config = patched(stream.config, patch)
     replay = (
-        await _replay(service, stream, config) if _needs_rebuilding(stream.config, config) else None
+        await _replay(stream, rows, config) if _needs_rebuilding(stream.config, config) else None
     )
 
     async def swap(stored: Stored) -> Edit:
@@ -81,8 +71,8 @@ async def update(
         if config == stream.config:
             return edit
         rebuilds = _needs_rebuilding(stream.config, config)
-        if rebuilds and not (replay and replay.is_for(stream.head)):  # another update got in first
-            replay = await _replay(service, stream, config)
+        if rebuilds and not (replay and replay.can_catch_up(stream)):  # too much has happened since
+            replay = await _replay(stream, await streams.rows_of(service, stream), config)
         if rebuilds and replay:
             await _catch_up(service, stream, replay, edit)
         stream.detector.set_threshold(config.threshold)
@@ -100,9 +90,11 @@ async def update(
 async def _catch_up(service: Service, stream: LiveStream, replay: Replay, edit: Edit) -> None:
     """Give the new detector the points that came while it was being built."""
     if replay.detector.count < stream.head.count:
-        await asyncio.to_thread(replay.feed, await _rows(service, stream, replay.detector.count))
+        await asyncio.to_thread(
+            replay.feed, await streams.rows_of(service, stream, replay.detector.count)
+        )
     if replay.recodes:
-        rows = await _rows(service, stream, 0)
+        rows = await streams.rows_of(service, stream)
         stream.replace_rows(edit, await asyncio.to_thread(replay.recode, rows))
         stream.head.value = math.nan
     stream.detector = replay.detector
@@ -125,7 +117,7 @@ async def reset(service: Service, name: str) -> LiveStream:
         tries.append(stream)
         edit = Edit(stream.keys, stream.head.version)
         stream.record(stream.detector.reset(), time.time(), edit, backfill=False)
-        stream.head.reset_at = stream.head.count
+        stream.head.resets = tuple(sorted({*stream.head.resets, stream.head.count}))[-RESETS_KEPT:]
         stream.save(edit, checkpoint=True)
         return edit
 

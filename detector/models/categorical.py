@@ -59,7 +59,7 @@ def _judge(memory: Record, change: Floats, evidence: float) -> int:
         found += decision.count_evidence(new_count, new_share, pooled)
         moved += 0.5 * abs(new_share - share)
         rise += memory.worth[level] * (new_share - share)
-    if found < evidence + 0.5 * memory.levels:  # each share that is fitted gains half by chance
+    if found < evidence + memory.levels:  # each share that is fitted gains about a half by chance
         return NO_CHANGE
     change[SIZE] = rise if memory.ordered else moved
     return int(memory.kind)

@@ -1,6 +1,7 @@
 """A stream in memory: it applies writes, and turns what they did into an edit."""
 
 import math
+import time
 from typing import Self
 
 import numpy as np
@@ -98,6 +99,10 @@ class LiveStream:
         """Give the stream these settings. The detector must already agree with them."""
         if edit.version:
             edit.unlist(self.config.labels)
+        if config.expire_after != self.config.expire_after:
+            self.head.written_at = time.time()  # a new expiry counts from now
+        if config.retention > self.config.retention:
+            self.head.oldest = self.head.first_needed(self.config.retention)
         self.config = config
         edit.set_config(config.stored, config.labels)
         if config.expire_after:
@@ -124,6 +129,7 @@ class LiveStream:
         if sealable > head.sealed:
             rows = self.tail.seal(sealable)
             head.sealed, head.sealed_until = sealable, float(rows.cells[-1, TIME])
+            head.oldest = sealable if sealable > head.scored else head.oldest
             edit.seal(rows, self.tail.unsaved(), config.retention)
         else:
             edit.append_tail(self.tail.unsaved())

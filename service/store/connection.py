@@ -97,6 +97,10 @@ class Connection:
             except _FAILURES as error:
                 if not _was_redirected(error):
                     raise UnavailableError(f"the store is unavailable: {error}") from error
+            finally:
+                # redis-py sends under `wait_for`, which before Python 3.12 can swallow a cancel.
+                if (task := asyncio.current_task()) and task.cancelling():
+                    raise asyncio.CancelledError
             await asyncio.sleep(0.05)
         raise UnavailableError("the store is unavailable: the cluster is still moving this data")
 

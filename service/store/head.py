@@ -8,6 +8,8 @@ from dataclasses import dataclass, fields
 from operator import attrgetter
 from typing import Self
 
+RESETS_KEPT = 64
+
 
 @dataclass(slots=True)
 class Head:
@@ -24,8 +26,7 @@ class Head:
     alerts: int = 0
     receipts: int = 0  # receipts ever stored
     warmup_left: int = 0
-    oldest: int = 0  # rows before this index are padding, left when the rows were replaced
-    reset_at: int = 0  # index of the first point after the last reset
+    oldest: int = 0  # rows before this index are gone for good, though blocks may hold some
     announced: int = -1  # the end of the last change's interval
     quiet_until: int = -1  # a rebuilt detector's changes up to this index are not news
     by_index: bool = False  # the first points came without timestamps
@@ -37,6 +38,7 @@ class Head:
     score: float = math.nan  # likewise
     run_length: float = math.nan  # the posterior mean
     last_change: float = math.nan  # when its new regime began
+    resets: tuple[int, ...] = ()  # the index that follows each of the last RESETS_KEPT resets
 
     @classmethod
     def new(cls) -> Self:
@@ -47,11 +49,13 @@ class Head:
     @classmethod
     def unpack(cls, data: bytes) -> Self:
         """The inverse of `pack`."""
-        return cls(*_LAYOUT.unpack(data))
+        head = cls(*_LAYOUT.unpack_from(data))
+        head.resets = tuple(index for (index,) in _INDEX.iter_unpack(data[_LAYOUT.size :]))
+        return head
 
     def pack(self) -> bytes:
         """The fields in order, little-endian."""
-        return _LAYOUT.pack(*_values(self))
+        return _LAYOUT.pack(*_values(self)) + b"".join(map(_INDEX.pack, self.resets))
 
     @property
     def version(self) -> bytes:
@@ -71,7 +75,12 @@ class Head:
         """The index of the oldest row that may be read."""
         return max(self.count - retention, self.oldest)
 
+    def first_needed(self, retention: int) -> int:
+        """The same, or of an older row that is still pending."""
+        return max(min(self.count - retention, self.scored), self.oldest)
 
-_LAYOUT = struct.Struct("<15q?8d")
+
+_LAYOUT = struct.Struct("<14q?8d")
+_INDEX = struct.Struct("<q")
 _VERSION = struct.Struct("<2q")
-_values = attrgetter(*(field.name for field in fields(Head)))
+_values = attrgetter(*(field.name for field in fields(Head)[:-1]))

@@ -79,7 +79,7 @@ class Tail:
         padding[:, TIME] = rows.cells[0, TIME] if len(rows.cells) else 0.0
         cells, self = np.concatenate([padding, rows.cells]), cls(rows.first - len(padding))
         self._points += cells[:, :SCORE].tobytes()
-        self._marks += cells[: max(scored - self.first, 0), SCORE:].tobytes()
+        self._marks += cells[: max(scored - self.first, len(padding)), SCORE:].tobytes()
         return self
 
     def add_points(self, times: Floats, values: Floats) -> None:

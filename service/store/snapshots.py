@@ -24,6 +24,10 @@ class SnapshotStore:
         """Remove a snapshot."""
         await self._script(snapshot_id, stream)
 
+    async def room(self) -> int:
+        """How many more snapshots there may be."""
+        return self._limit - int(await self._redis.call("hlen", keys.SNAPSHOTS))
+
     async def about(self, snapshot_ids: list[str]) -> list[bytes]:
         """The descriptions of those that exist."""
         found = (

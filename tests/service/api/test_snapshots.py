@@ -113,3 +113,28 @@ def test_a_bad_file_is_refused(server, name, damage, cause):
     file = server.http.get(f"/v1/snapshots/{take(server, name)}/file").content
     refused = server.http.post("/v1/snapshots", content=damage(file))
     assert (refused.status_code, cause in refused.json()["detail"]) == (422, True)
+
+
+@pytest.mark.parametrize("after", [0, 20])
+def test_a_stream_with_a_long_gap_is_restored_and_updated(server, name, after):
+    server.create(name, retention=100)
+    for values in (step(), [None] * 4500, [5.0] * after):
+        server.write(name, values)
+    restore(server, f"{name}-fork", take(server, name))
+    for own in (name, f"{name}-fork"):
+        server.http.patch(f"/v1/streams/{own}", json={"lag": 3}).raise_for_status()
+        server.write(own, step(sizes=[5], length=30))
+    assert server.scores(name)["score"] == server.scores(f"{name}-fork")["score"]
+    assert None not in server.scores(name)["score"][-30:-3]
+
+
+def test_a_snapshot_taken_during_writes_is_whole(server, other_server, name):
+    server.create(name, retention=300, lag=0)
+    server.write(name, [1.0] * 1280)
+    with ThreadPoolExecutor(1) as pool:
+        taking = pool.submit(lambda: [take(server, name) for _ in range(40)])
+        while not taking.done():
+            other_server.write(name, [1.0] * 384, scores=False)
+    for snapshot in taking.result():
+        restore(server, f"{name}-{snapshot}", snapshot)
+        assert len(server.scores(f"{name}-{snapshot}")["value"]) == 300

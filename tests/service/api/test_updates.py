@@ -181,3 +181,28 @@ def test_an_idle_stream_expires_and_a_busy_one_does_not(server, name):
 
     wait_until(only_the_busy_one_is_left)
     assert server.get(f"/v1/streams/{name}-busy")["config"]["expire_after"] == 2
+
+
+def test_an_update_repeats_every_reset(server, name):
+    for level, length in ((10, 200), (20, 15)):
+        server.write(name, step(sizes=[level], length=length))
+        server.http.post(f"/v1/streams/{name}/reset")
+    server.write(name, step(sizes=[20], length=5))
+    assert patch(server, name, {}, dry_run=True)["changes"] == []
+    assert patch(server, name, {"lag": 8})["change_count"] == 0
+
+
+def test_points_past_the_retention_play_no_part_in_an_update(server, name):
+    server.create(name, retention=10)
+    server.write(name, [3] * 200 + [1.5] + [3] * 100)
+    patch(server, name, {"model": "poisson", "retention": 1000})
+    patch(server, name, {"lag": 2})
+    assert server.scores(name)["index"] == list(range(291, 301))
+
+
+def test_an_update_keeps_what_it_does_not_name(server, name):
+    server.create(name, period=86_400)
+    assert patch(server, name, {"model": None})["config"]["period"] == 86_400
+    prior = {"mu": 0, "kappa": 1, "alpha": 1, "beta": 1}
+    patch(server, name, {"model": "gaussian", "prior": prior})
+    assert patch(server, name, {"prior": {"mu": 7}})["config"]["prior"] == prior | {"mu": 7}

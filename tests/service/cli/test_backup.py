@@ -3,7 +3,7 @@ from tests.service.api.test_snapshots import outcome, take
 from tests.service.cli.test_detect import run
 
 
-def test_a_backup_moves_everything_and_overwrites_only_on_request(tmp_path, own_redis):
+def test_a_backup_moves_everything_and_overwrites_only_on_request(tmp_path, own_redis, monkeypatch):
     file, source = tmp_path / "all.zip", tmp_path / "source"
     with Server("--data-dir", source) as old:
         for seed in range(40):
@@ -17,6 +17,10 @@ def test_a_backup_moves_everything_and_overwrites_only_on_request(tmp_path, own_
         assert "Skipped 1 " in run("restore", file, "--redis-url", own_redis).stdout
         assert (new.count("s0"), outcome(new, "s39")) == (1, expected)
         assert new.get(f"/v1/snapshots/{snapshot}")["stream"] == "s1"
+        with monkeypatch.context() as limited:
+            limited.setenv("SWITCHPOINT_MAX_SNAPSHOTS", "20")
+            refused = run("restore", file, "--redis-url", own_redis, "--replace")
+        assert ("room for 40 more" in refused.stderr, new.count("s0")) == (True, 1)
         run("restore", file, "--redis-url", own_redis, "--replace").check_returncode()
         assert new.count("s0") == 200
         assert [s["count"] for s in new.get("/v1/snapshots", stream="s0")["snapshots"]] == [1]
