@@ -166,3 +166,8 @@ def test_a_trend_that_goes_on_through_missing_rows_is_no_change():
 @pytest.mark.parametrize("values", [np.arange(2000) * 0.1, [0.3] * 100 + [0.1 + 0.2] * 100])
 def test_rounding_error_is_no_change(model, values):
     assert detect(values, model=model).changes == []
+
+
+def test_a_shift_that_settles_in_two_stages_is_one_change():
+    values = np.random.default_rng(0).normal(np.repeat([0, 50, 60, 0], [200, 12, 60, 100]))
+    assert places(values) == [200, 272]

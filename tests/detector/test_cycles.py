@@ -100,3 +100,17 @@ def test_state_stays_within_32_kb(spacing):
     detector = Detector()
     detector.update(np.random.default_rng(0).standard_cauchy(len(times)), times)
     assert len(detector.to_bytes()) <= 32 * 1024
+
+
+@pytest.mark.parametrize("spacing", [15, 300])
+def test_a_cycle_with_no_noise_is_quiet(spacing):
+    times = START + np.arange(0, 10 * DAY, spacing)
+    profile = np.random.default_rng(0).normal(SHAPES["square"](np.arange(288) * 300))
+    assert onsets(profile[times % DAY // 300], times, 3) == []
+    assert onsets(SHAPES["smooth"](times), times, 3) == []
+
+
+def test_noise_that_grows_every_morning_is_a_habit():
+    times = START + np.arange(0, 12 * DAY, 15)
+    level = np.select([hours(times) < 9, hours(times) < 18, hours(times) < 19], [20, 80, 35], 20)
+    assert onsets(level * np.random.default_rng(2).uniform(0.9, 1.1, len(times)), times, 3) == []

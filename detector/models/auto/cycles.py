@@ -18,6 +18,8 @@ _SURPRISE = 3.5  # an error of more than this many usual ones is not learnt from
 _SHIFT = 0.6  # errors on one side for this share of a cycle are a new level, not a new shape
 _RUNS = 24  # errors are averaged over this many stretches a day, so that noise hides no cycle
 _TRIAL = 0.75  # cycles of predictions before a cycle may be used
+_RECORD_DAYS = (7.0, 28.0)  # how long each cycle is judged over
+_GRAIN = 1e-3  # of its swing: a shape is rounded, which would show if there were no noise
 _ADOPT, _PREFER, _KEEP = 0.7, 0.85, 0.95  # a cycle's error over its rival's: none, a day, in use
 
 
@@ -136,7 +138,7 @@ def _hold_contest(memory: Record) -> None:
             continue
         if memory.run_bins[cycle + 1]:
             memory.trials[cycle] += 1.0 / runs
-            kept = 1.0 - 1.0 / (runs * (28.0 if cycle else 7.0))
+            kept = 1.0 - 1.0 / (runs * _RECORD_DAYS[cycle])
             for rival in range(cycle + 2):
                 known = rival if memory.run_bins[rival] else 0
                 error = abs(memory.run_error[known]) / memory.run_bins[known]
@@ -145,7 +147,10 @@ def _hold_contest(memory: Record) -> None:
         tried = memory.trials[cycle] >= max(_TRIAL * (7 if cycle else 1), 7.0 / runs)
         if tried and memory.errors[cycle, cycle + 1] < bar * memory.errors[cycle, winner]:
             winner = cycle + 1
-    memory.active = winner
+    memory.active, memory.grain = winner, 0.0
+    if winner:
+        days = min(memory.trials[winner - 1], _RECORD_DAYS[winner - 1])
+        memory.grain = _GRAIN * memory.errors[winner - 1, 0] / (runs * days)
     for predictor in range(3):
         memory.run_error[predictor] = memory.run_bins[predictor] = 0.0
 

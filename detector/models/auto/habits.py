@@ -24,6 +24,7 @@ HORIZON_POINTS, HORIZON_DAYS = 2500, 3  # a large move counts half after the lon
 _OVER_TYPICAL = (3.75, 4.5)
 _OVER_LARGE = (1.5, 1.9)
 _RANK = (3, 2)  # a burst is two moves, so a second burst is still news and a third is not
+_HORIZONS = (1.0, 3.0)  # noise that grows once a day must still be a habit days later
 _FIRST_SCALE = (2, 4)  # besides these and up, level has scale 0: the step from point to point
 
 _TYPICAL_SAMPLES = 128.0  # the typical move follows about this many
@@ -36,7 +37,7 @@ _YOUTH = 20.0  # the bar is doubled at this many points, and more before
 
 @kernel
 def _faded(memory: Record, kind: int, scale: int, slot: int) -> float:
-    age = (memory.seen - memory.largest_at[kind, scale, slot]) / memory.horizon
+    age = (memory.seen - memory.largest_at[kind, scale, slot]) / (memory.horizon * _HORIZONS[kind])
     return float(abs(memory.largest[kind, scale, slot]) / (1.0 + age * age))
 
 

@@ -73,6 +73,7 @@ MEMORY = np.dtype(
         ("run_error", "f8", 3),
         ("run_bins", "f8", 3),
         ("active", "i8"),  # the predictor in use
+        ("grain", "f8"),  # what is left of the stream is not known more finely than this
         ("baseline", "f8"),  # its shape now, plus the carry
         ("carry", "f8"),  # keeps what is left continuous across a gap or a change of predictor
     ]

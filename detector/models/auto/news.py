@@ -63,7 +63,7 @@ def new_level(memory: Record, work: Floats, slot: int, strictness: float) -> flo
     error = math.sqrt(old_sd * old_sd / last + new_sd * new_sd / count)
     sds = _LEAST_SHIFT_IN_CYCLE if memory.active else _LEAST_SHIFT
     floor = strictness * max(_ERRORS * error, sds * max(old_sd, new_sd))
-    if size <= max(floor, 1e-9 * abs(old[1])):
+    if size <= max(floor, memory.grain, 1e-9 * abs(old[1])):
         return 0.0
 
     # A burst that is over has not held, and its end is no move from the long run.

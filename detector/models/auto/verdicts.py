@@ -21,6 +21,7 @@ _LEAST_AGE = 8  # points before any verdict: fewer is quicker, and takes longer 
 _LEAST_BEFORE, _LEAST_BEFORE_TREND = 5, 16  # points that it takes to show the old level, or slope
 _UNDO_SDS = 3.0  # a move that comes back to within this much noise undoes the last
 _PLAIN_SDS = 7.0  # a move this large that the next does not undo was no burst, however short
+_SETTLING = 16  # a much smaller move the same way, within this many points, ends the last change
 _DEFAULT_EVIDENCE = math.log(250 * 0.9 / 0.1)  # the settings at which the bars stand as they are
 _FOR_STEP, _FOR_RAMP = -3.0, 2.0  # with evidence between these, a gradual change waits,
 _LONGEST_WAIT = 60  # but for this many points at most
@@ -93,6 +94,10 @@ def _review(run: Record, memory: Record, work: Floats, slot: int, change: Floats
         evidence = min(
             regimes.ramp_evidence(memory, work, onset, change), math.inf if widens else 0.0
         )
+        if onset - memory.regime_at <= _SETTLING and 0.0 < move / memory.last_move < 0.5:
+            memory.regime_at, memory.last_move = onset, memory.last_move + move
+            memory.last_shift = memory.last_move if memory.last_shift else 0.0
+            return NO_CHANGE
         sudden = memory.suspects[slot, HIGH] - memory.suspects[slot, LOW] <= 1
         if _FOR_STEP < evidence < _FOR_RAMP and not sudden and age < _LONGEST_WAIT:
             return NO_CHANGE

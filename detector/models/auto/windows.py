@@ -147,5 +147,5 @@ def spread_move(memory: Record, work: Floats, onset: int, count: int, before: in
         step = abs(point(memory, place + 1) - point(memory, place))
         quantum = smaller(quantum, step if step > 0.0 else math.inf)
     old, new = spread(memory, work, onset - before, before), spread(memory, work, onset, count)
-    floor = max(quantum, 0.05 * max(old, new))
+    floor = max(quantum, memory.grain, 0.05 * max(old, new))
     return math.log((new + floor) / (old + floor)) if floor < math.inf else 0.0
