@@ -118,7 +118,8 @@ def _usual_width(rows: list[list[str]]) -> int:
 
 def _fit(text: str, delimiter: str) -> bool:
     """Whether a delimiter splits most rows. If none does, the first leaves them whole."""
-    rows = [row for row in _split(text[:200_000], delimiter, _SAMPLE_ROWS)[0] if any(row)]
+    sample = text[: csv.field_size_limit()]  # or a wrong delimiter could make too long a cell
+    rows = [row for row in _split(sample, delimiter, _SAMPLE_ROWS)[0] if any(row)]
     if not rows or _usual_width(rows) == 1:
         return False
     # Under a header of one cell, commas are decimal marks or thousands separators.
