@@ -41,14 +41,14 @@ async def stored_rows(
     stop: int,
     earliest: float = -math.inf,
     latest: float = math.inf,
-) -> tuple[Listed, Rows]:
+) -> Rows:
     """Rows within the retention, from an index and a time. There may be more than were asked."""
     found = await service.store.rows(name, start, stop - start, earliest, latest)
     if found is None:
         raise no_such_stream(name)
     stream, rows = found
     oldest = stream.head.first_retained(read_config(stream.config).retention)
-    return stream, rows.between(max(start, oldest), rows.stop).during(earliest, latest)
+    return rows.between(max(start, oldest), rows.stop).during(earliest, latest)
 
 
 def score_columns(rows: Rows, config: StreamConfig) -> Document:
@@ -99,14 +99,14 @@ async def read_scores(
     )
     first = from_index if from_index >= 0 else stream.head.count + from_index
     first = max(first, stream.head.first_retained(config.retention))
-    _, rows = await stored_rows(service, name, first, first + limit, earliest, latest)
+    rows = await stored_rows(service, name, first, first + limit, earliest, latest)
     rows = rows.between(rows.first, rows.first + limit)
     columns = score_columns(rows, config)
     if zscore_window:
         if config.levels:
             raise InvalidError("zscore_window: categories have no z-score")
         # Missing rows are passed over, so a window may reach back any distance.
-        _, past = await stored_rows(service, name, 0, rows.first)
+        past = await stored_rows(service, name, 0, rows.first)
         values = np.append(past.between(0, rows.first).cells[:, VALUE], rows.cells[:, VALUE])
         zscores = await asyncio.to_thread(moving_zscore, values, zscore_window)
         columns["zscore"] = zscores[len(values) - len(rows.cells) :]

@@ -44,7 +44,6 @@ class About(BaseModel):
     first_index: Index
     scored: Index
     changes: Index
-    alerts: Index
     resets: tuple[Index, ...] = Field(max_length=RESETS_KEPT)
     announced: int = Field(ge=-1, lt=2**53)
     quiet_until: int = Field(ge=-1, lt=2**53)

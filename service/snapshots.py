@@ -25,7 +25,6 @@ _COUNTERS = (
     "created_at",
     "scored",
     "changes",
-    "alerts",
     "resets",
     "announced",
     "quiet_until",

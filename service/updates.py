@@ -34,16 +34,24 @@ async def _replay(stream: LiveStream, rows: Rows, config: StreamConfig) -> Repla
     return await asyncio.to_thread(Replay, stream, rows, config)
 
 
+async def _rehearse(
+    service: Service, name: str, patch: dict[str, Any], if_match: str | None
+) -> tuple[StreamConfig, Replay]:
+    """The patched settings, and their run over the retained history. Nothing is stored."""
+    stream, rows = await streams.load_with_rows(service, name)
+    _check_version(stream.head, if_match)
+    config = patched(stream.config, patch)
+    return config, await _replay(stream, rows, config)
+
+
 async def preview(
     service: Service, name: str, patch: dict[str, Any], if_match: str | None
 ) -> Document:
     """The changes that other settings would have found in the retained history."""
-    stream, rows = await streams.load_with_rows(service, name)
-    _check_version(stream.head, if_match)
-    config = patched(stream.config, patch)
+    config, replay = await _rehearse(service, name, patch, if_match)
     changes = [
         change_document(change, name, config.timezone) | {"alert": config.alert.passes(change)}
-        for change in (await _replay(stream, rows, config)).changes
+        for change in replay.changes
     ]
     return {"config": orjson.Fragment(config.stored), "changes": changes}
 
@@ -56,12 +64,10 @@ async def update(
     service: Service, name: str, patch: dict[str, Any], if_match: str | None
 ) -> LiveStream:
     """Change a stream's settings. A detector is rebuilt while writes go on, and then swapped in."""
-    stream, rows = await streams.load_with_rows(service, name)
+    stream, replay = await streams.load(service, name), None
     _check_version(stream.head, if_match)
-    config = patched(stream.config, patch)
-    replay = (
-        await _replay(stream, rows, config) if _needs_rebuilding(stream.config, config) else None
-    )
+    if _needs_rebuilding(stream.config, patched(stream.config, patch)):
+        _, replay = await _rehearse(service, name, patch, if_match)
 
     async def swap(stored: Stored) -> Edit:
         nonlocal stream, replay

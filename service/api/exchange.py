@@ -86,7 +86,7 @@ def parse_json(model: type[Body], body: bytes) -> Body:
         raise InvalidError(explain(error) + hint) from None
 
 
-async def off_loop_if_large(body: bytes | str, parse: Callable[[], Parsed]) -> Parsed:
+async def off_loop_if_large(body: bytes, parse: Callable[[], Parsed]) -> Parsed:
     """Parse a large body in a thread, so that other requests go on."""
     return parse() if len(body) <= SMALL_BODY else await asyncio.to_thread(parse)
 

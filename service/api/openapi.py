@@ -9,7 +9,6 @@ from pydantic.json_schema import models_json_schema
 
 from service.api import bodies, problems, queries, schemas
 from service.documents import Document
-from service.stream_config import StreamConfig
 
 _REFERENCE = "#/components/schemas/{model}"
 _described: dict[type[BaseModel], None] = {}  # every model that `reference` has been asked for
@@ -72,7 +71,6 @@ def document(app: FastAPI) -> Document:
         for operation in operations.values():
             operation["responses"].pop("422", None)
             operation["responses"] |= {"4XX": failure, "503": failure}
-    reference(StreamConfig)
     _, definitions = models_json_schema(
         [(model, "validation") for model in _described], ref_template=_REFERENCE
     )

@@ -41,9 +41,7 @@ class LiveStream:
     @classmethod
     def new(cls, name: str, config: StreamConfig) -> Self:
         """A stream that its first edit will create."""
-        detector, head = Detector(config.settings), Head.new()
-        head.warmup_left = detector.warmup_left
-        return cls(name, config, head, detector, Tail(0))
+        return cls(name, config, Head.new(), Detector(config.settings), Tail(0))
 
     @classmethod
     def load(cls, name: str, stored: Stored) -> Self:
@@ -153,7 +151,7 @@ class LiveStream:
             documents = self.record(step, now, edit, part.options.backfill)
         counts = (len(values), len(part.rows) - len(values))
         progress = (scored, head.scored, changes, head.changes)
-        receipt = Receipt(part.options.fingerprint, head.epoch, *counts, *progress)
+        receipt = Receipt(part.options.fingerprint, *counts, *progress)
         rows = self.tail.rows(scored, head.scored) if part.options.scores else None
         return Outcome(receipt, self.config, documents, rows)
 
@@ -170,7 +168,6 @@ class LiveStream:
         head, config = self.head, self.config
         alert = not backfill and config.alert.passes(change)
         head.changes, head.announced = head.changes + 1, change.interval[1]
-        head.alerts += alert
         head.last_change = math.nan if change.timestamp is None else change.timestamp
         document = to_json(
             {

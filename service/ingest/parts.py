@@ -19,14 +19,13 @@ from service.stream_config import StreamConfig, check_name
 from service.times import Times, parse_times
 
 _NUMBERS = {float, int, type(None)}
-_RECEIPT = struct.Struct("<8s7q")
+_RECEIPT = struct.Struct("<8s6q")
 
 
 class Receipt(NamedTuple):
     """What a write did to a stream. It is stored if the write has an idempotency key."""
 
     fingerprint: bytes
-    epoch: int
     accepted: int
     duplicates: int
     scored_before: int

@@ -25,7 +25,7 @@ async def write_one(service: Service, part: Part) -> Document:
     if part.options.scores and part.result:
         receipt, rows = part.result.receipt, part.result.rows
         if rows is None:
-            _, rows = await history.stored_rows(
+            rows = await history.stored_rows(
                 service, part.stream, receipt.scored_before, receipt.scored_after
             )
             rows = rows.between(receipt.scored_before, receipt.scored_after)

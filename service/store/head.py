@@ -23,7 +23,6 @@ class Head:
     sealed: int = 0  # rows before this index are in blocks, and the rest in the tail
     checkpoint: int = 0  # points that the stored detector state has seen
     changes: int = 0  # changes ever stored
-    alerts: int = 0
     receipts: int = 0  # receipts ever stored
     warmup_left: int = 0
     oldest: int = 0  # rows before this index are gone for good, though blocks may hold some
@@ -80,7 +79,7 @@ class Head:
         return max(min(self.count - retention, self.scored), self.oldest)
 
 
-_LAYOUT = struct.Struct("<14q?8d")
+_LAYOUT = struct.Struct("<13q?8d")
 _INDEX = struct.Struct("<q")
 _VERSION = struct.Struct("<2q")
 _values = attrgetter(*(field.name for field in fields(Head)[:-1]))
