@@ -2,7 +2,7 @@
 
 from detector.batch import detect
 from detector.compiling import Floats
-from detector.errors import DetectorError, ObservationError, SettingsError, StateError
+from detector.errors import DetectorError, FitError, ObservationError, SettingsError, StateError
 from detector.models import compile_model
 from detector.online import Detector
 from detector.results import Change, Forecast, Regime, Result, RunLength, Step
@@ -13,6 +13,7 @@ __all__ = [
     "Change",
     "Detector",
     "DetectorError",
+    "FitError",
     "Floats",
     "Forecast",
     "ObservationError",

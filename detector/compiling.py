@@ -12,6 +12,7 @@ import platformdirs
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
 Record: TypeAlias = Any  # one element of a structured array; kernels read its fields as attributes
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -29,8 +30,10 @@ _INNER = _OPTIONS | {"no_cpython_wrapper": True}  # saves compiling; Python must
 def _cache_folder() -> str:
     # numba checks only the file that defines a cached function, not the files that it calls into.
     digest = hashlib.sha256()
-    for source in sorted(Path(__file__).parent.rglob("*.py")):
-        digest.update(source.read_bytes())
+    package = Path(__file__).parent
+    for source in sorted(package.rglob("*.py")):
+        if not source.is_relative_to(package / "fits"):  # their kernels call into no other file
+            digest.update(source.read_bytes())
     root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("switchpoint")
     return str(Path(root, digest.hexdigest()[:16]))
 
@@ -56,14 +59,19 @@ def template(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 
-def entry_point(function: Function) -> Function:
+def entry_point(function: Function, **options: Any) -> Function:
     """Compile a function that Python calls. It is cached on disk and releases the GIL."""
     # numba reads the folder when it decorates; other users of numba keep their own.
     theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS | options)(function))
     finally:
         numba.config.CACHE_DIR = theirs
+
+
+def unreordered(function: Function) -> Function:
+    """An entry point whose arithmetic is done just as written, since it tracks its own rounding."""
+    return entry_point(function, fastmath=False)
 
 
 def in_python(function: Callable[..., Any], memory: Record, *arrays: Floats) -> Any:

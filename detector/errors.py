@@ -18,5 +18,9 @@ class ObservationError(DetectorError):
         self.row = row
 
 
+class FitError(DetectorError):
+    """A fit's options or data cannot be used."""
+
+
 class StateError(DetectorError):
     """Saved state is damaged, inconsistent or from a newer release."""

@@ -8,10 +8,10 @@ import numpy as np
 from detector import decision, hypotheses, recursion, state
 from detector.compiling import Floats, blank_record
 from detector.errors import ObservationError, SettingsError
-from detector.hypotheses import COUNT, FIRST, START, STATISTICS, WEIGHT
+from detector.hypotheses import COUNT, FIRST, START, STATISTICS, TIME, WEIGHT
 from detector.models import model_for
 from detector.results import Change, Direction, Forecast, Kind, Regime, RunLength, Step
-from detector.series import NO_TIMES, as_seconds
+from detector.series import NO_TIMES, as_seconds, wall_clock
 from detector.settings import Settings, parse_settings
 
 _KINDS: dict[float, Kind] = {
@@ -85,7 +85,7 @@ class Detector:
         new = type(self)(settings, by_index=self._by_index)
         new.count = new.scored = first_index
         new._timed = self._timed
-        same = ("model", "period", "timezone")
+        same = ("model", "period", "baseline", "timezone")
         if first_index and all(getattr(settings, k) == getattr(self.settings, k) for k in same):
             self._model.hand_on(self._memory, new._memory)
         return new
@@ -121,9 +121,26 @@ class Detector:
 
     def update_encoded(self, numbers: Floats, times: Floats) -> Step:
         """`update` without its checks, for encoded values and their ordered Unix seconds."""
+        return self._update(numbers, times, NO_TIMES)
+
+    def _update(self, numbers: Floats, times: Floats, densities: Floats) -> Step:
         if len(times):
             self._timed, self._newest = True, float(times[-1])
-        return self._take(numbers, times, final=False)
+            numbers = self._with_baseline(numbers, times, -1)
+        return self._take(numbers, times, final=False, densities=densities)
+
+    def _with_baseline(self, values: Floats, times: Floats, sign: int) -> Floats:
+        if (baseline := self.settings.baseline) is None:
+            return values
+        return baseline.apply(values, wall_clock(times, self.settings.timezone), sign)
+
+    def log_predictive(self, numbers: Floats, times: Floats) -> tuple[Floats, list[Change]]:
+        """Each point's log density given those before it, and the changes. For a new detector."""
+        if self.count:
+            raise ObservationError("this detector has seen points already")
+        densities = np.full(len(numbers), np.nan)
+        step = self._update(numbers, times, densities)
+        return densities + self._model.dropped_terms(self._memory, numbers), step.changes
 
     def finish_warmup(self) -> Step:
         """Learn the prior from the points so far, however few, and score them."""
@@ -134,6 +151,8 @@ class Detector:
             had = "had timestamps" if self._timed else "had no timestamps"
             raise ObservationError(f"earlier points {had}: give them for all points or for none")
         if timestamps is None:
+            if self.settings.baseline and count:
+                raise ObservationError("a detector with a baseline needs timestamps")
             return NO_TIMES
         times = as_seconds(timestamps, self.settings.timezone)
         if len(times) != count:
@@ -145,7 +164,7 @@ class Detector:
             raise ObservationError("this timestamp is older than the one before it", row)
         return times
 
-    def _take(self, values: Floats, times: Floats, final: bool) -> Step:
+    def _take(self, values: Floats, times: Floats, final: bool, densities: Floats = NO_TIMES) -> Step:
         first = self.scored
         if self._held is None:
             self.count += len(values)
@@ -156,7 +175,7 @@ class Detector:
             blank = np.full(self.scored - first, np.nan)
             return Step(first, blank, blank.copy(), [])
 
-        scores, changes = self._advance(values, times)
+        scores, changes = self._advance(values, times, densities)
         size, lag = self._run["size"], self.settings.lag
         self.scored = int(self._table[START, max(size - lag, 0)]) if lag else self.count
         if scores.shape[1] < self.scored - first:  # missing rows became final too
@@ -164,14 +183,14 @@ class Detector:
             scores[:, present[0].astype(np.int64) - first] = present
         return Step(first, scores[1], scores[2], changes)
 
-    def _advance(self, values: Floats, times: Floats) -> tuple[Floats, list[Change]]:
+    def _advance(self, values: Floats, times: Floats, densities: Floats) -> tuple[Floats, list[Change]]:
         scores = np.empty((3, len(values)))
         # Room for as many changes as there could be: pages that stay unwritten take no memory.
         width = decision.REGIMES + 2 * (1 + self._model.described)
         rows = np.empty((len(values) // decision.MIN_RUN + 2, width))
         final, found = self._model.advance(
             (self._table, self._run, self._memory, np.zeros(recursion.SCRATCH)),
-            (values, times, self._clock(times), scores, rows),
+            (values, times, self._clock(times), scores, rows, densities),
         )
         changes = [self._change(row) for row in rows[:found].tolist()] if found else []
         return scores[:, :final], changes
@@ -265,7 +284,13 @@ class Detector:
         hazard = self._run["hazard"]
         weights = np.append(self._table[WEIGHT, :size] * (1 - hazard), hazard)
         statistics = np.pad(self._table[COUNT : self._run["before"], :size], ((0, 0), (0, 1)))
-        return self._model.forecast(self._memory, weights, statistics)
+        forecast = self._model.forecast(self._memory, weights, statistics)
+        if self.settings.baseline and forecast.interval and size > 1:
+            due = np.full(3, 2 * self._table[TIME, size - 1] - self._table[TIME, size - 2])
+            ordinary = np.array([forecast.mean, *forecast.interval])
+            mean, low, high = self._with_baseline(ordinary, due, 1).tolist()
+            return Forecast(mean, (low, high))
+        return forecast
 
     def to_bytes(self) -> bytes:
         """Everything needed to go on exactly from here, settings included."""

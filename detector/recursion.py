@@ -32,8 +32,9 @@ from detector.vectormath import exp, larger
 # The table of hypotheses, the run's record, the model's record, and an array to work in.
 State: TypeAlias = tuple[Floats, Record, Record, Floats]
 # In: values, their timestamps, and their times as the model sees them; the last two may be empty.
-# Out: a column of index, score and outlier for each point made final, and a row for each change.
-Batch: TypeAlias = tuple[Floats, Floats, Floats, Floats, Floats]
+# Out: a column of index, score and outlier for each point made final; a row for each change; and
+# unless it is empty, each point's log predictive density as the model's kernel has it.
+Batch: TypeAlias = tuple[Floats, Floats, Floats, Floats, Floats, Floats]
 
 SCRATCH = 256  # floats in the array to work in: at least the widest table
 _LEAST_WEIGHT = 1e-60  # keeps weights, and products of two, among the normal numbers
@@ -58,7 +59,8 @@ def _open_hypothesis(table: Floats, run: Record, time: float) -> None:
 
 
 @kernel
-def _reweigh(table: Floats, run: Record, exponents: Floats) -> None:
+def _reweigh(table: Floats, run: Record, exponents: Floats) -> tuple[float, float]:
+    """Returns the sum of the new weights, as a factor and an exponent."""
     size, width = run.size, padded(run.size)
     # Exponents are at most 0, and negative floats order as the reverse of their bits.
     bits = exponents.view(np.uint64)
@@ -78,6 +80,7 @@ def _reweigh(table: Floats, run: Record, exponents: Floats) -> None:
         table[COUNT, column] += 1.0
     if table[WEIGHT, np.uint64(run.leader)] < 0.5:
         run.leader = heaviest(table, 0, size)
+    return total, float(top)
 
 
 @kernel
@@ -100,7 +103,7 @@ def advance(
     The four kernels are a model's; `detector.models.base` says what each must do.
     """
     table, run, memory, scratch = state
-    values, times, clock, scores, changes = batch
+    values, times, clock, scores, changes, densities = batch
     final = found = 0
     for position in range(len(values)):
         if not math.isnan(values[position]):
@@ -109,7 +112,9 @@ def advance(
             _open_hypothesis(table, run, times[position] if len(times) else math.nan)
             at = clock[position] if len(clock) else float(run.count)
             observe(table, run, memory, values[position], at, scratch)
-            _reweigh(table, run, scratch)
+            factor, exponent = _reweigh(table, run, scratch)
+            if len(densities):
+                densities[position] = math.log(factor * (1.0 - run.hazard)) + exponent
 
             scored = run.size - 1 - run.lag
             if scored >= 0:

@@ -4,8 +4,9 @@ import re
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
+from detector.baseline import Baseline
 from detector.errors import SettingsError
 from detector.priors import PRIORS, DirichletPrior, Frozen, Prior
 
@@ -19,6 +20,17 @@ Level = (
     | float
 )
 Period = Annotated[float, Field(ge=1e-3, le=1e10)] | Literal["day", "week", "none"]
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{name!r:.60} is not an IANA time zone, like Europe/Paris") from None
+    return name
+
+
+Timezone = Annotated[str, AfterValidator(_known_zone)]
 
 
 class Settings(Frozen):
@@ -42,16 +54,10 @@ class Settings(Frozen):
         description="The cycle that `auto` expects: in seconds, or in points where there are no "
         "timestamps. If left out, daily and weekly cycles are learnt.",
     )
-    timezone: str = Field("UTC", description="IANA name of the zone that the stream lives in.")
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, name: str) -> str:
-        try:
-            ZoneInfo(name)
-        except (KeyError, ValueError, OSError):
-            raise ValueError(f"{name!r:.60} is not an IANA time zone, like Europe/Paris") from None
-        return name
+    baseline: Baseline | None = Field(
+        None, description="The calendar's effect, from a `decomposition` fit, to take out first."
+    )
+    timezone: Timezone = Field("UTC", description="IANA name of the zone that the stream lives in.")
 
     @field_validator("prior", mode="before")
     @classmethod
@@ -73,6 +79,8 @@ class Settings(Frozen):
             raise ValueError("levels: one is given twice")
         if self.model != "auto" and self.period is not None:
             raise ValueError("period: only `auto` follows a cycle")
+        if self.baseline and self.model not in ("auto", "gaussian", "linear"):
+            raise ValueError("baseline: only `auto`, `gaussian` and `linear` take one")
         alpha = self.prior.alpha if isinstance(self.prior, DirichletPrior) else None
         if isinstance(alpha, tuple) and len(alpha) != len(levels):
             raise ValueError(f"prior: {len(alpha)} pseudo-counts for {len(levels)} levels")

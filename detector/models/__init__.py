@@ -36,4 +36,5 @@ def compile_model(name: str) -> None:
     """Compile a model's kernel now, or load it from the cache, so that no update waits for it."""
     model, empty = MODELS[name], np.empty((0, 0))
     run, memory = blank_record(RUN), blank_record(model.memory)
-    model.advance((empty, run, memory, NO_TIMES), (NO_TIMES, NO_TIMES, NO_TIMES, empty, empty))
+    batch = (NO_TIMES, NO_TIMES, NO_TIMES, empty, empty, NO_TIMES)
+    model.advance((empty, run, memory, NO_TIMES), batch)

@@ -69,6 +69,10 @@ class Model(ABC):
         """The regime that a hypothesis stands for now, from its count and all its statistics."""
         return self.regime(memory, statistics[: 1 + self.described])
 
+    def dropped_terms(self, memory: Record, values: Floats) -> Any:
+        """What `observe` leaves out of each value's log density, since no column differs in it."""
+        return 0.0
+
     def size(self, memory: Record, size: float) -> float:
         """A change's SIZE in the stream's units."""
         return size

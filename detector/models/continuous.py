@@ -20,6 +20,9 @@ class Continuous(Model):
     def size(self, memory: Record, size: float) -> float:
         return size_in_units(memory, size)
 
+    def dropped_terms(self, memory: Record, values: Floats) -> float:
+        return -math.log(memory["scale"] or 1e-300)
+
 
 def learn_units(memory: Record, values: Floats) -> None:
     """Take the centre and the noise from the warm-up, unmoved by a spike or a step in it."""

@@ -101,6 +101,11 @@ class Poisson(Model):
             raise ObservationError(reason, row)
         return numbers
 
+    def dropped_terms(self, memory: Record, values: Floats) -> Any:
+        from scipy.special import gammaln, xlogy  # slow to import, and only tuning needs it
+
+        return xlogy(values, values) - values - gammaln(values + 1)
+
     def learn(self, memory: Record, values: Floats, clock: Floats) -> None:
         prior = self.settings.prior
         if isinstance(prior, ShapePrior):

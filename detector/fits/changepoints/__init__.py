@@ -1,0 +1,1 @@
+"""The posterior over where a series changed."""

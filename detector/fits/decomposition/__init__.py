@@ -1,0 +1,1 @@
+"""A daily series as a sum of parts: trend, seasons, weekdays and special days."""
