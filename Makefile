@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 RUN := $(UV) run --frozen --quiet --python $(PYTHON) --no-python-downloads
 
-.PHONY: run test test-e2e test-reference lint openapi bench sizing quality
+.PHONY: run test test-e2e test-reference lint openapi bench bench-fits sizing quality
 
 run: $(UV)  ## serve on loopback; pass flags as ARGS="--port 9000"
 	$(RUN) --no-dev switchpoint serve $(ARGS)
@@ -28,6 +28,9 @@ openapi: $(UV)  ## rewrite openapi/openapi.json
 
 bench: $(UV)  ## builds a peer that is written in C, so needs a compiler
 	$(RUN) --group bench python -m benchmarks.speed
+
+bench-fits: $(UV)  ## needs DATA, and a C++ compiler for PyMC
+	$(RUN) python -m benchmarks.fits "$(DATA)"
 
 sizing: $(UV)  ## memory for each stream and each point
 	$(RUN) python -m benchmarks.sizing

@@ -11,6 +11,7 @@ import numpy as np
 
 from benchmarks import scoring, simulated
 from detector import detect
+from detector.fits import fit
 from service.files.series import FileOptions, read_observations
 from service.times import parse_times
 
@@ -20,6 +21,12 @@ DAY = 86_400
 def switchpoint(values, times, **options):
     """Our own method."""
     return [(c.index, c.detected_index) for c in detect(values, times, **options).changes]
+
+
+def offline(values, times):
+    """Our `changepoints` fit, which declares everything at the end."""
+    found = fit("changepoints", {"y": values}, draws=400).result["changes"]
+    return [(change["index"], len(values)) for change in found]
 
 
 def _read(path: Path):

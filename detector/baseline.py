@@ -1,6 +1,6 @@
 """A known effect of the calendar on a stream, which is taken out before changes are looked for."""
 
-from functools import cached_property
+from functools import lru_cache
 from typing import Annotated
 
 import numpy as np
@@ -43,16 +43,13 @@ class Baseline(Frozen):
     dates: Year = Field(description="1 January to 31 December, on a working day.")
     weekend_dates: Year
     holidays: tuple[tuple[Day, Location], ...] = Field((), max_length=10_000)
-
-    @cached_property
-    def _tables(self) -> tuple[Floats, ...]:
-        knots, weeks = zip(*sorted(self.weeks), strict=True)
-        holidays = np.array([*sorted(self.holidays), (np.inf, 0.0)]).T
-        return np.array(knots), np.array(weeks).T, np.array([self.dates, self.weekend_dates]), holidays
+    wander: float = Field(
+        0, ge=0, le=1e100, description="How far the level drifts by itself: less is no change."
+    )
 
     def effects(self, clock: Floats) -> Floats:
         """At times on the wall clock."""
-        knots, weeks, dates, (holidays, extras) = self._tables
+        knots, weeks, dates, (holidays, extras) = _tables(self)
         days = (clock // 86_400).astype(np.int64)
         weekdays, nearest = weekday_of(days), holidays.searchsorted(days)
         weekly = np.choose(weekdays, [np.interp(days, knots, week) for week in weeks])
@@ -65,3 +62,11 @@ class Baseline(Frozen):
         with np.errstate(over="ignore"):
             moved = values * np.exp(effects.clip(-100, 100)) if self.log else values + effects
         return np.asarray(moved.clip(-most, most))
+
+
+@lru_cache(maxsize=256)
+def _tables(baseline: Baseline) -> tuple[Floats, ...]:
+    knots, weeks = zip(*sorted(baseline.weeks), strict=True)
+    holidays = np.array([*sorted(baseline.holidays), (np.inf, 0.0)]).T
+    dates = np.array([baseline.dates, baseline.weekend_dates])
+    return np.array(knots), np.array(weeks).T, dates, holidays

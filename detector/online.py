@@ -164,7 +164,9 @@ class Detector:
             raise ObservationError("this timestamp is older than the one before it", row)
         return times
 
-    def _take(self, values: Floats, times: Floats, final: bool, densities: Floats = NO_TIMES) -> Step:
+    def _take(
+        self, values: Floats, times: Floats, final: bool, densities: Floats = NO_TIMES
+    ) -> Step:
         first = self.scored
         if self._held is None:
             self.count += len(values)
@@ -183,7 +185,9 @@ class Detector:
             scores[:, present[0].astype(np.int64) - first] = present
         return Step(first, scores[1], scores[2], changes)
 
-    def _advance(self, values: Floats, times: Floats, densities: Floats) -> tuple[Floats, list[Change]]:
+    def _advance(
+        self, values: Floats, times: Floats, densities: Floats
+    ) -> tuple[Floats, list[Change]]:
         scores = np.empty((3, len(values)))
         # Room for as many changes as there could be: pages that stay unwritten take no memory.
         width = decision.REGIMES + 2 * (1 + self._model.described)

@@ -46,6 +46,14 @@ class Config(BaseSettings):
     cached_streams: int = Field(25_000, ge=1)
     feed_retention: int = Field(100_000, ge=1)
     metrics_streams: int = Field(5_000, ge=0)
+
+    job_slots: int = Field(2, ge=0)
+    job_seconds: float = Field(1800, gt=0)
+    job_memory: int = Field(4 << 30, ge=1 << 20)
+    job_retention: int = Field(7 * 86_400, ge=1, le=10**10)
+    jobs_kept: int = Field(1000, ge=1)
+    max_open_jobs: int = Field(200, ge=1)
+
     templates: list[Template] = []
 
 

@@ -66,7 +66,7 @@ def what_changed(change: Change) -> str:
     relative = change.relative_change
     # A percentage of a level that is lost in its own noise would say nothing.
     if relative is not None and abs(before.level or 0) > (before.spread or 0) / 2:
-        verb += f" {_figure(abs(relative) * 100, 2)}%,"
+        verb += f" {figure(abs(relative) * 100, 2)}%,"
     return f"{verb} {_from_to(before.level, after.level)}"
 
 
@@ -91,10 +91,11 @@ def _from_to(before: float | None, after: float | None) -> str:
     digits = 3
     while digits < 15 and 0 < abs(a - b) < max(abs(a), abs(b)) * 10.0 ** (2 - digits) / 2:
         digits += 1
-    return f"from {_figure(a, digits)} to {_figure(b, digits)}"
+    return f"from {figure(a, digits)} to {figure(b, digits)}"
 
 
-def _figure(number: float, digits: int) -> str:
+def figure(number: float, digits: int) -> str:
+    """A number to so many significant digits, with commas in its thousands."""
     rounded = float(f"{number:.{digits}g}")
     return f"{rounded:,.15g}" if abs(rounded) < 1e15 else f"{rounded:.{digits}g}"
 

@@ -43,6 +43,9 @@ SUBSCRIBERS = Gauge(
     multiprocess_mode="livesum",
     registry=_OWN,
 )
+JOBS = Counter(
+    "switchpoint_jobs_total", "Jobs that workers ended.", ["kind", "status"], registry=_OWN
+)
 _POINTS = Counter(
     "switchpoint_observations_total", "Points received, by their fate.", ["result"], registry=_OWN
 )

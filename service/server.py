@@ -1,4 +1,4 @@
-"""Starting the service: its store, its socket and its workers."""
+"""Starting the service, with its store, socket and processes; or a worker for its jobs."""
 
 import asyncio
 import contextlib
@@ -9,14 +9,17 @@ import sys
 import tempfile
 
 import uvicorn
+from pydantic import SecretStr
 from uvicorn.supervisors import Multiprocess
 
 from detector import Settings, compile_model
 from service.config import Config, is_loopback
 from service.errors import StartupError
+from service.jobs.worker import working
 from service.kernels import notice_if_slow
+from service.runtime import running
 from service.store.connection import Connection
-from service.store.embedded import embedded_redis
+from service.store.embedded import embedded_redis, running_redis
 
 _DRAIN_SECONDS = 20
 
@@ -67,6 +70,24 @@ def run(config: Config) -> None:
             Multiprocess(options, sockets=[listener]).run()
         else:
             uvicorn.Server(options).run([listener])
+
+
+def work(config: Config) -> None:
+    """Run jobs until SIGTERM or Ctrl-C. Those in hand then go back to the queue."""
+    if not config.job_slots:
+        raise StartupError("job_slots is 0, so this worker would do nothing")
+
+    async def until_stopped(config: Config) -> None:
+        stopped = asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, stopped.set)
+        async with running(config) as service, working(service):
+            print(f"Switchpoint is waiting for jobs, {config.job_slots} at a time", flush=True)
+            await stopped.wait()
+
+    with contextlib.ExitStack() as stack:
+        url = config.redis_url or SecretStr(stack.enter_context(running_redis(config.data_dir)))
+        asyncio.run(until_stopped(config.model_copy(update={"redis_url": url})))
 
 
 def _bind(host: str, port: int) -> socket.socket:

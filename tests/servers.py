@@ -105,6 +105,27 @@ class Server:
         assert response.status_code == 200, response.text
         return response.json()
 
+    def submit(self, kind, data, **options):
+        body = {"kind": kind, "data": data if "stream" in data else {"columns": data}}
+        response = self.http.post("/v1/jobs", json=body | {"options": options})
+        assert response.status_code == 202, response.text
+        return response.json()["id"]
+
+    def job(self, job_id, *statuses):
+        """The job, once it has one of these statuses, or by default once it has ended."""
+        wanted = statuses or ("succeeded", "failed", "cancelled")
+
+        def look():
+            job = self.get(f"/v1/jobs/{job_id}")
+            return job["status"] in wanted and job
+
+        return wait_until(look, 240)
+
+    def result(self, job_id):
+        job = self.job(job_id)
+        assert job["status"] == "succeeded", job
+        return self.get(f"/v1/jobs/{job_id}/result")
+
     def count(self, name):
         return self.get(f"/v1/streams/{name}")["count"]
 

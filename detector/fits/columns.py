@@ -1,6 +1,6 @@
 """A fit's data: named columns, read as numbers, categories or places on an axis."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Annotated, Any, TypeAlias, TypeVar
@@ -11,6 +11,7 @@ from pydantic import Field
 from detector.compiling import Floats, Ints
 from detector.errors import FitError, ObservationError
 from detector.series import as_column, as_numbers, as_seconds, is_missing, wall_clock
+from detector.settings import MAX_LEVELS
 
 Data: TypeAlias = Mapping[str, Any]  # or a data frame
 ColumnName = Annotated[str, Field(min_length=1, max_length=256)]
@@ -53,6 +54,8 @@ class Columns:
             raise FitError(f"{option}: there is no column {name!r:.60}, only {self._listed()}")
         try:
             return how(self._data[name])
+        except TypeError:
+            raise FitError(f"{option}: column {name!r:.60} has nested values") from None
         except ObservationError as error:
             raise FitError(f"{option}: column {name!r:.60}, {error}") from None
 
@@ -61,6 +64,15 @@ class Columns:
         if x is None:
             return Axis(np.arange(self.rows, dtype=float))
         return self.read("x", x, lambda column: Axis.read(column, timezone))
+
+    def categories(self, y: str, given: Sequence[Any] | None) -> tuple[list[str], Floats]:
+        """The levels of the column to fit, as given or as found, and each row's place in them."""
+        levels = [str(spelling(level)) for level in given or ()] or self.read("y", y, levels_in)
+        if len(set(levels)) < len(levels):
+            raise FitError("levels: one is given twice")
+        if not 2 <= len(levels) <= MAX_LEVELS:
+            raise FitError(f"y: {y!r:.60} has {len(levels):,} categories, not 2 to {MAX_LEVELS}")
+        return levels, self.read("y", y, lambda column: as_codes(column, levels))
 
     def is_text(self, option: str, name: str) -> bool:
         """Whether a column holds words. One that mixes them with numbers is refused."""

@@ -29,7 +29,9 @@ class CumulativeLogit:
             for start in range(0, len(rows), _AT_ONCE):
                 own = rows[start : start + _AT_ONCE]
                 terms, weights = distinct[1:, own].copy(), counts[own].astype(float)
-                self._blocks.append((level, terms, weights, np.vstack([weights, terms * weights]).T))
+                self._blocks.append(
+                    (level, terms, weights, np.vstack([weights, terms * weights]).T)
+                )
         # Gaps are in units of about their posterior sd.
         shares = (self.counts + 1) / (len(y) + levels)
         self._first_guess = logit(shares.cumsum()[:-1])

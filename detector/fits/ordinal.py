@@ -10,12 +10,11 @@ from scipy.special import expit
 from detector.compiling import Floats, Ints
 from detector.errors import FitError
 from detector.fits import results, sampler
-from detector.fits.columns import ColumnName, Columns, as_codes, levels_in, spelling
+from detector.fits.columns import ColumnName, Columns
 from detector.fits.cumulative import CumulativeLogit
 from detector.fits.predictors import MOST_COEFFICIENTS, Predictor, design
-from detector.fits.results import Document, Fit, Options, Progress, Scale
+from detector.fits.results import Document, Fit, Levels, Options, Progress, Scale
 from detector.priors import Frozen
-from detector.settings import MAX_LEVELS, Level
 
 _COEFFICIENT_SD = 2.5  # for one sd of a number, or for one category against another
 _MOST_R_HAT, _LEAST_EFFECTIVE = 1.01, 400
@@ -37,9 +36,7 @@ class OrdinalOptions(Options):
     """Cumulative-logit regression."""
 
     y: ColumnName | None = Field(None, description="The outcome's column.")
-    levels: tuple[Level, ...] | None = Field(
-        None, min_length=2, max_length=MAX_LEVELS, description="From low to high. Text needs them."
-    )
+    levels: Levels | None = Field(None, description="From low to high. Text needs them.")
     predictors: Names | None = Field(None, description="Columns. Left out, all the others.")
     categorical: Names = Field((), description="Predictors whose numbers are codes of categories.")
     priors: OrdinalPriors = OrdinalPriors()
@@ -73,12 +70,16 @@ class Problem:
 def prepare(data: Columns, options: OrdinalOptions) -> Problem:
     """A row is dropped if its outcome or any predictor is missing."""
     name = data.choose_y(options.y, *options.predictors or ())
-    levels = _levels(data, name, options)
-    y = data.read("y", name, lambda column: as_codes(column, levels))
+    levels, y = data.categories(name, options.levels)
+    if not options.levels and data.is_text("y", name):
+        found = ", ".join(f"{level!r:.30}" for level in levels)
+        raise FitError(f"levels: give the order, from low to high, of {found}")
     names = data.names if options.predictors is None else options.predictors
     if name in (options.predictors or ()) or len(set(names)) < len(names):
         raise FitError("predictors: each may be given once, and the outcome is not one")
-    predictors = [Predictor.of(data, own, own in options.categorical) for own in names if own != name]
+    predictors = [
+        Predictor.of(data, own, own in options.categorical) for own in names if own != name
+    ]
     values = np.array([data.read("predictors", each.name, each.encode) for each in predictors])
     values = values.reshape(len(predictors), len(y))
     whole = ~np.isnan(y) & ~np.isnan(values).any(axis=0)
@@ -92,20 +93,6 @@ def prepare(data: Columns, options: OrdinalOptions) -> Problem:
     problem = Problem(options, name, levels, outcome, predictors, values[:, whole], new, dropped)
     _check_names(problem)
     return problem
-
-
-def _levels(data: Columns, name: str, options: OrdinalOptions) -> list[str]:
-    levels = [str(spelling(level)) for level in options.levels or ()]
-    if len(set(levels)) < len(levels):
-        raise FitError("levels: one is given twice")
-    if not levels:
-        levels = data.read("y", name, levels_in)
-        if data.is_text("y", name):
-            found = ", ".join(f"{level!r:.30}" for level in levels[:20])
-            raise FitError(f"levels: give the order, from low to high, of {found}")
-    if not 2 <= len(levels) <= MAX_LEVELS:
-        raise FitError(f"y: {name!r:.60} has {len(levels):,} levels, not 2 to {MAX_LEVELS}")
-    return levels
 
 
 def _new_rows(predictors: list[Predictor], options: OrdinalOptions) -> Floats:
@@ -127,7 +114,7 @@ def _check_names(problem: Problem) -> None:
     if len(set(terms)) < len(terms) or any(term.startswith("cutpoint") for term in terms):
         raise FitError("predictors: rename the column whose name is also a parameter's")
     sds = options.priors.coefficient_sd
-    named = {
+    named: dict[str, set[Any]] = {
         "priors.coefficient_sd": set(sds if isinstance(sds, dict) else ()) - set(terms),
         "categorical": set(options.categorical),
         "along": {options.along} - {None},
@@ -181,7 +168,9 @@ def run(problem: Problem, progress: Progress) -> Fit:
         "parameters": parameters,
         "predictions": _predict(problem, theta, problem.new) + curves.get(options.along or "", []),
         "curves": curves,
-        "observed": {each.name: _observed(problem, n) for n, each in enumerate(problem.predictors[:_CURVES])},
+        "observed": {
+            each.name: _observed(problem, n) for n, each in enumerate(problem.predictors[:_CURVES])
+        },
         "predictive_check": _check(problem, x, theta, rng),
     }
     return Fit(result, draws)
@@ -229,7 +218,9 @@ def _check(problem: Problem, x: Floats, theta: Floats, rng: np.random.Generator)
     rows, cuts = results.spread_rows(len(problem.y), 5000), len(problem.levels) - 1
     some = theta[:, results.spread_rows(theta.shape[1], 100)]
     latent = some[cuts:].T @ x[:, rows] + rng.logistic(size=(some.shape[1], len(rows)))
-    copies = np.array([own.searchsorted(row) for own, row in zip(some[:cuts].T, latent, strict=True)])
+    copies = np.array(
+        [own.searchsorted(row) for own, row in zip(some[:cuts].T, latent, strict=True)]
+    )
     return results.predictive_check(problem.y[rows].astype(float), copies, problem.levels)
 
 

@@ -33,7 +33,9 @@ class Predictor:
     @property
     def terms(self) -> list[str]:
         """The names of its coefficients."""
-        return [f"{self.name}[{level}]" for level in self.levels[1:]] if self.levels else [self.name]
+        return (
+            [f"{self.name}[{level}]" for level in self.levels[1:]] if self.levels else [self.name]
+        )
 
     def encode(self, column: Any) -> Floats:
         """Its values as numbers, or as places among the levels; NaN where missing."""

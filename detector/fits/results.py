@@ -10,10 +10,12 @@ from pydantic import Field
 
 from detector.compiling import Floats
 from detector.priors import Frozen
+from detector.settings import MAX_LEVELS, Level
 
 Document: TypeAlias = dict[str, Any]
 Progress: TypeAlias = Callable[[float], None]  # is told what share of the work is done
 
+Levels = Annotated[tuple[Level, ...], Field(min_length=2, max_length=MAX_LEVELS)]
 Scale = Annotated[float, Field(ge=1e-100, le=1e100)]
 
 CHAINS = 4

@@ -6,7 +6,7 @@ Split Hamiltonian Monte Carlo). With plenty of data, one gradient then gives an 
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.special import ndtri
@@ -41,7 +41,8 @@ def sample(
     progress: Progress,
 ) -> Sample:
     """Draw from several chains, which start at twice the spread of a Gaussian approximation."""
-    centre, root, steps = mode, np.linalg.cholesky(covariance), 1
+    root: Any = np.linalg.cholesky(covariance)
+    centre, steps = mode, 1
     now = centre + 2 * rng.normal(size=(CHAINS, len(mode))) @ root.T
     with np.errstate(all="ignore"):  # a wild proposal is rejected
         now = np.where(np.isfinite(density(now)[0])[:, None], now, mode)
@@ -76,7 +77,7 @@ def _run(
         logs, gradient = density(centre + z @ root.T)
         return logs + 0.5 * (z * z).sum(axis=1), gradient @ root + z
 
-    z = np.linalg.solve(root, (start - centre).T).T
+    z = np.asarray(np.linalg.solve(root, (start - centre).T).T, float)
     logs, force = leftover(z)
     kept, chances = np.empty((length, *z.shape)), np.empty((length, CHAINS))
     for iteration in range(length):

@@ -61,10 +61,19 @@ def fit_cycle(x: Floats, y: Floats, period: float) -> Cycle:
     shape = _medians(own, left, bins)
     explained = 1 - (missed / (np.abs(left - np.median(left)).sum() or np.nan)) ** 2
     shape = (shape - shape.mean())[slots]
+    if not explained > 0.5:
+        return Cycle(period, shape, float(np.nan_to_num(explained)))
+    # With the cycle known, a median can follow the level through its shifts and to its ends.
+    left = values - ndimage.median_filter(values - shape[present], rows | 1)
+    left = left.clip(*np.quantile(left, [0.005, 0.995]))
+    shape = _medians(own, left, bins)
+    shape = (shape - shape.mean())[slots]
     # A cycle grows and shrinks with its series, so its size is fitted over the rows nearby.
     near = max(2 * rows + 1, _ROWS_FOR_A_SIZE)
-    fit, whole = (ndimage.uniform_filter1d(shape[present] * one, near) for one in (left, shape[present]))
-    size = np.interp(x, x[present], fit / np.where(whole > 0, whole, np.inf)) if explained > 0.5 else 1
+    fit, whole = (
+        ndimage.uniform_filter1d(shape[present] * one, near) for one in (left, shape[present])
+    )
+    size = np.interp(x, x[present], fit / np.where(whole > 0, whole, np.inf))
     return Cycle(period, shape * size, float(np.nan_to_num(explained)))
 
 
@@ -109,7 +118,9 @@ def find_cycle(x: Floats, y: Floats, dated: bool) -> Cycle | None:
     values = y[~np.isnan(y)]
     if len(values) < 8 * _FEWEST_CYCLES:
         return None
-    if (rows := _spectral_peak(np.interp(np.arange(len(y)), np.flatnonzero(y == y), values))) is None:
+    if (
+        rows := _spectral_peak(np.interp(np.arange(len(y)), np.flatnonzero(y == y), values))
+    ) is None:
         return None
     spacing, mean_gap = _spacing(x), (x[-1] - x[0]) / (len(x) - 1)
     periods = list(_CALENDAR) * dated

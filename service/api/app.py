@@ -8,6 +8,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from service.api import (
+    jobs,
     observations,
     openapi,
     operations,
@@ -20,6 +21,7 @@ from service.api import (
 from service.api.access import Access
 from service.api.middleware import KeepEscapedSlashes, Measure, ShedLargeBodies
 from service.config import Config, load_config
+from service.jobs.worker import working
 from service.runtime import Service, running
 from service.upkeep import upkeep
 
@@ -30,7 +32,7 @@ def create_app(config: Config | None = None) -> FastAPI:
 
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
-        async with running(settings) as service, upkeep(service):
+        async with running(settings) as service, upkeep(service), working(service):
             yield {"service": service}
 
     app = FastAPI(
@@ -44,7 +46,15 @@ def create_app(config: Config | None = None) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    for routes in (observations, streams, snapshots, socket_writes, subscriptions, operations):
+    for routes in (
+        observations,
+        streams,
+        snapshots,
+        jobs,
+        socket_writes,
+        subscriptions,
+        operations,
+    ):
         app.include_router(routes.router)
     problems.install(app)
     app.add_middleware(KeepEscapedSlashes)

@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from detector.fits import KindName
+from service.api.schemas import JobStatus
 from service.feed import Filter
 from service.files.series import FileOptions
 from service.stream_config import parse_label_filters
@@ -60,6 +62,14 @@ class SnapshotsQuery(Resume):
     """For a page of snapshots."""
 
     stream: str | None = None
+    limit: int = Field(100, ge=1, le=10_000)
+
+
+class JobsQuery(Resume):
+    """For a page of jobs."""
+
+    kind: KindName | None = None
+    status: JobStatus | None = None
     limit: int = Field(100, ge=1, le=10_000)
 
 

@@ -5,7 +5,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, RootModel
 
+from detector.fits import KindName
 from service.stream_config import StreamConfig
+
+JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 _CHANGE: dict[str, Any] = {
     "id": "5f0c3a9be1d24c77-1",
@@ -224,7 +227,10 @@ class Restored(Stream):
 
 
 class Patch(RootModel[dict[str, Any]]):
-    """Any fields of `StreamConfig`, as a JSON merge patch: null restores a default."""
+    """Any fields of `StreamConfig`, as a JSON merge patch: null restores a default.
+
+    `job` stands for the settings that a `tune` or `decomposition` job found.
+    """
 
     model_config = _example({"lag": 20, "alert": {"muted": True}, "labels": {"canary": None}})
 
@@ -273,3 +279,58 @@ class RunLength(_Reply):
     shortest: list[int]
     longest: list[int]
     probability: list[float]
+
+
+class Job(_Reply):
+    """An offline fit."""
+
+    id: str
+    kind: KindName
+    status: JobStatus
+    progress: float = Field(description="From 0 to 1.")
+    attempts: int
+    ok: bool | None = Field(description="Once it has succeeded: whether it passed its checks.")
+    error: str | None
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+class Jobs(_Reply):
+    """A page of jobs, newest first. `cursor` is null on the last."""
+
+    jobs: list[Job]
+    cursor: str | None
+
+
+class Summary(BaseModel):
+    """A parameter's posterior."""
+
+    mean: float
+    sd: float
+    hdi: tuple[float, float] = Field(description="The narrowest 95% interval.")
+    quantiles: dict[str, float]
+
+
+class Diagnostics(BaseModel):
+    """A fit's checks. Each kind adds its own figures."""
+
+    ok: bool
+    warnings: list[str] = Field(description="Why it is not ok.")
+    notes: list[str]
+
+
+class FitResult(BaseModel):
+    """What every kind's result has. docs/fits.md gives the rest."""
+
+    kind: KindName
+    rows_used: int
+    rows_dropped: int
+    diagnostics: Diagnostics
+    parameters: dict[str, Summary]
+
+
+class Draws(_Reply):
+    """For each parameter, an array by chain and draw, and then by index if it has one."""
+
+    posterior: dict[str, list[list[float | list[float]]]]

@@ -12,6 +12,7 @@ from service.api.exchange import SMALL_BODY, Name, Running, parse_json, read_bod
 from service.api.queries import FeedPaging, Paging, ScoresQuery, StreamsQuery, UpdateQuery
 from service.files.export import to_csv
 from service.ingest.live import LiveStream
+from service.jobs import desk
 from service.stream_config import StreamConfig, parse_label_filters
 
 router = APIRouter(prefix="/v1", tags=["streams"])
@@ -62,6 +63,7 @@ async def update_stream(
 ) -> Response:
     """Change any settings of a live stream, or preview the changes that they would have found."""
     patch = parse_json(schemas.Patch, await read_body(request, SMALL_BODY)).root
+    patch = await desk.with_fit(service, patch)
     if query.dry_run:
         return reply(await updates.preview(service, name, patch, if_match))
     return stream_reply(await updates.update(service, name, patch, if_match))

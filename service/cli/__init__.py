@@ -7,7 +7,9 @@ from cyclopts import App, Parameter
 
 from service.cli.backup import backup, restore
 from service.cli.detect import detect
+from service.cli.fit import fit
 from service.cli.serve import serve
+from service.cli.worker import worker
 from service.errors import ServiceError
 
 app = App(
@@ -17,7 +19,9 @@ app = App(
     default_parameter=Parameter(negative=()),
 )
 app.command(serve)
+app.command(worker)
 app.command(detect)
+app.command(fit)
 app.command(backup)
 app.command(restore)
 

@@ -1,16 +1,13 @@
 """`switchpoint detect`."""
 
-import sys
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from cyclopts import Parameter
-
-from service.errors import InvalidError
+from service.cli import terminal
+from service.cli.flags import Source
 
 
 def detect(
-    file: Annotated[Path, Parameter(allow_leading_hyphen=True)],
+    file: Source,
     /,
     *,
     json: bool = False,
@@ -63,33 +60,23 @@ def detect(
     timezone
         The zone of times that have no offset, such as Europe/Paris.
     """
-    import orjson
-
     from service import offline
     from service.documents import to_json
     from service.files.series import FileOptions
 
-    try:
-        data = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
-    except OSError as error:
-        raise InvalidError(f"cannot read {file}: {error.strerror}") from None
-    try:
-        given_prior = prior and orjson.loads(prior)
-    except ValueError as error:
-        raise InvalidError(f"--prior is not JSON: {error}") from None
     settings = {
         "model": model,
         "expected_runlength": expected_runlength,
         "lag": lag,
         "threshold": threshold,
-        "levels": levels and [level.strip() for level in levels.split(",")],
+        "levels": terminal.listed(levels),
         "ordered": ordered,
-        "prior": given_prior,
+        "prior": terminal.json_object("--prior", prior),
         "period": period,
         "timezone": timezone,
     }
     report = offline.detect_in_file(
-        data,
+        terminal.read(file),
         FileOptions(time=time, value=value, decimal=decimal, dates=dates),
         {name: setting for name, setting in settings.items() if setting is not None},
     )

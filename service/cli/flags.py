@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
 if TYPE_CHECKING:
     from service.config import Config
+
+Source = Annotated[Path, Parameter(allow_leading_hyphen=True)]  # a file, or - for standard input
 
 
 @Parameter(name="*")

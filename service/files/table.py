@@ -20,13 +20,17 @@ MISSING = frozenset({"", ".", "-", "na", "n/a", "#n/a", "nan", "null"})
 _LOOKS_LIKE_DATA = re.compile(r"[-+−(]?[$€£]?[.,]?\d[\d\s.,:/'’TZeE+-]*\)?%?")  # noqa: RUF001
 
 
-@dataclass
+@dataclass(eq=False)
 class Column:
     """A column's name, and its cells with the file's line for each."""
 
     name: str
     cells: list[str]
     lines: list[int]
+
+    def words(self) -> list[str | None]:
+        """The cells as they are written, with None for those that are missing."""
+        return [None if cell.casefold() in MISSING else cell for cell in self.cells]
 
     def fault(self, position: int, reason: str) -> InvalidError:
         """An error that points at one cell."""

@@ -15,7 +15,7 @@ from service.store import keys
 
 _TIMEOUT = 3.0  # seconds before a silent Redis counts as down
 _MOVE_PATIENCE = 100  # tries, 50 ms apart, while a cluster moves a slot
-_FAILURES = (exceptions.RedisError, exceptions.RedisClusterException, OSError)
+FAILURES = (exceptions.RedisError, exceptions.RedisClusterException, OSError)
 
 
 class Connection:
@@ -50,7 +50,7 @@ class Connection:
             found = await client.set(keys.LAYOUT, keys.LAYOUT_VERSION, nx=True, get=True)
         except exceptions.OutOfMemoryError:
             found = await client.get(keys.LAYOUT)
-        except (*_FAILURES, ValueError) as error:
+        except (*FAILURES, ValueError) as error:
             raise StartupError(f"cannot use Redis: {error}") from None
         if found is not None and int(found) != keys.LAYOUT_VERSION:
             raise StartupError(
@@ -94,7 +94,7 @@ class Connection:
         for _ in range(_MOVE_PATIENCE):
             try:
                 return await action(*arguments, **options)
-            except _FAILURES as error:
+            except FAILURES as error:
                 if not _was_redirected(error):
                     raise UnavailableError(f"the store is unavailable: {error}") from error
             finally:

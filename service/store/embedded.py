@@ -63,6 +63,18 @@ def shared_redis(data_dir: Path, server: Path | None = None) -> Iterator[str]:
         yield url
 
 
+@contextlib.contextmanager
+def running_redis(data_dir: Path) -> Iterator[str]:
+    """The URL of the server that `serve` is running on a data folder."""
+    with _url_of(_folder(data_dir)) as url:
+        if not _answers(url):
+            raise StartupError(
+                f"nothing is being served from {data_dir}: start `switchpoint serve` first, or "
+                "give its --data-dir or --redis-url"
+            )
+        yield url
+
+
 def _folder(data_dir: Path) -> Path:
     return data_dir.expanduser().resolve() / "redis"
 

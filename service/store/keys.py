@@ -14,6 +14,19 @@ FEED = "switchpoint:{feed}:changes"
 RELAYED = "switchpoint:{feed}:relayed"
 SNAPSHOTS = "switchpoint:{snapshots}:about"
 SNAPSHOT_INDEX = "switchpoint:{snapshots}:index"
+JOBS = "switchpoint:{jobs}:all"
+OPEN_JOBS = "switchpoint:{jobs}:open"
+QUEUE = "switchpoint:queue"  # the docket's name, which starts all of its keys
+
+
+def job(job_id: str) -> str:
+    """A job's record."""
+    return f"switchpoint:{{jobs}}:job:{job_id}"
+
+
+def job_files(job_id: str) -> str:
+    """A job's input, or its outputs."""
+    return f"switchpoint:{{jobs}}:files:{job_id}"
 
 
 def snapshot_file(snapshot_id: str) -> str:

@@ -1,6 +1,6 @@
 """A sample of each stored format, which every later release must open.
 
-`python -m tests.formats` writes samples for the current versions. Never rewrite a released one.
+`python -m tests.formats streams jobs` writes the current versions'. Never rewrite an old one.
 """
 
 from pathlib import Path

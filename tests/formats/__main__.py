@@ -1,4 +1,5 @@
 import json
+import sys
 import tempfile
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from detector.models import MODELS
 from service import snapshot_file
 from service.store import keys
 from service.store.embedded import embedded_redis
+from tests.detector.fits.shop import sales
 from tests.detector.test_every_model import sample
 from tests.formats import SAMPLES
 from tests.servers import Server, minutes
@@ -32,7 +34,7 @@ def commands_that_rebuild(client):
                 )
 
 
-def main():
+def streams():
     """Each model's stream has had one change, and is two points into the next."""
     series = {}
     with (
@@ -57,4 +59,25 @@ def main():
     (SAMPLES / "series.json").write_text(json.dumps(series))
 
 
-main()
+def jobs():
+    """A job that has succeeded, a stream with its baseline, and a job that is still queued."""
+    dates, values = sales(1)
+    data = {"x": dates[:60].astype(str).tolist(), "y": values[:60].tolist()}
+    with tempfile.TemporaryDirectory() as folder, embedded_redis(Path(folder)) as url:
+        with Server(redis_url=url) as server:
+            server.result(job_id := server.submit("decomposition", data, x="x", draws=400))
+            server.write("sales", data["y"], data["x"])
+            server.http.patch("/v1/streams/sales", json={"job": job_id}).raise_for_status()
+        with Server(redis_url=url, job_slots=0) as server:
+            server.submit("changepoints", {"stream": "sales"})
+        with redis.Redis.from_url(url) as client:
+            client.delete(*client.keys(f"{keys.QUEUE}*"))  # a worker's sweep rebuilds the queue
+            commands = list(commands_that_rebuild(client))
+    # The sample must outlive the job's retention.
+    commands = [[*c[:2], "inf", c[3]] if c[1] == keys.JOBS.encode() else c for c in commands]
+    (SAMPLES / f"jobs-{keys.LAYOUT_VERSION}").write_bytes(msgpack.packb(commands))
+
+
+for write in (streams, jobs):
+    if write.__name__ in sys.argv[1:]:
+        write()

@@ -8,6 +8,7 @@ from detector import Detector, state
 from detector.models import MODELS
 from service import snapshot_file
 from service.store import keys
+from tests.detector.fits.shop import sales
 from tests.formats import SAMPLES
 from tests.servers import Server, minutes
 
@@ -45,11 +46,27 @@ def test_a_snapshot_goes_on(server, name, path):
     assert_goes_on(server, name, SERIES[uploaded["stream"]])
 
 
-@samples("redis")
-def test_a_store_goes_on(own_redis, path):
-    with redis.Redis.from_url(own_redis) as client:
+def load(url, path):
+    with redis.Redis.from_url(url) as client:
         for command in msgpack.unpackb(path.read_bytes()):
             client.execute_command(*command)
+
+
+@samples("jobs")
+def test_stored_jobs_and_a_baseline_go_on(own_redis, path):
+    load(own_redis, path)
+    with Server(redis_url=own_redis) as server:
+        queued, done = (job["id"] for job in server.get("/v1/jobs")["jobs"])
+        assert server.result(queued)["rows_used"] == server.result(done)["rows_used"] == 60
+        assert "The parts of y" in server.http.get(f"/v1/jobs/{done}/report").text
+        dates, values = (column[60:90] for column in sales(1))
+        assert server.write("sales", values.tolist(), dates.astype(str).tolist())["changes"] == []
+        assert server.get("/v1/streams/sales")["regime"]["spread"] < 0.03 * values.mean()
+
+
+@samples("redis")
+def test_a_store_goes_on(own_redis, path):
+    load(own_redis, path)
     with Server(redis_url=own_redis) as server:
         names = [
             stream["name"] for stream in server.get("/v1/streams", label="sample=yes")["streams"]

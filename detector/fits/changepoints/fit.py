@@ -31,7 +31,7 @@ def run(problem: Problem, progress: Progress) -> Fit:
     changes = _changes(problem, solution, chances)
     places = np.array([change["index"] for change in changes], np.int64)
     parameters, draws = _parameters(posterior, paths, places)
-    draws |= _change_draws(problem, posterior, paths, places)
+    draws |= _change_draws(problem, posterior, paths)
     counts = posterior.count_chances(paths)
     shown = np.union1d(results.spread_rows(len(y), _PLOTTED_ROWS), [places[:200] - 1, places[:200]])
     expected = posterior.family.expected(
@@ -60,9 +60,9 @@ def run(problem: Problem, progress: Progress) -> Fit:
 def _by_row(solution: Solution, chances: Floats) -> Floats:
     """A node's probability is shared among the rows that it stands for."""
     search = solution.search
-    by_row = np.zeros(search.cuts[-1])
+    by_row = np.zeros(int(search.cuts[-1]))
     cuts = np.arange(1, len(search.cuts) - 1)
-    by_row[search.cuts[cuts]] = np.interp(cuts, search.picked, chances / search.widths())
+    by_row[search.cuts[1:-1]] = np.interp(cuts, search.picked, chances / search.widths())
     return by_row.clip(max=1.0)
 
 
@@ -72,7 +72,10 @@ def _changes(problem: Problem, solution: Solution, chances: Floats) -> list[Docu
         found = [(0, posterior.node_chances(n)[:-1], 1.0) for n in range(posterior.count)]
     else:
         windows = find_windows(posterior.nodes, chances)
-        lows, highs = posterior.nodes[np.array(windows, np.int64).reshape(-1, 2) - [0, 1]].T
+        lows, highs = (
+            posterior.nodes[[a for a, _ in windows]],
+            posterior.nodes[[b - 1 for _, b in windows]],
+        )
         # A path has a change in a window if one of its segments begins before it and ends in it.
         window = highs.searchsorted(posterior.stops)
         low = np.append(lows, -1)[window]
@@ -81,7 +84,7 @@ def _changes(problem: Problem, solution: Solution, chances: Floats) -> list[Docu
         found = [(a, chances[a:b], p) for (a, b), p in zip(windows, exists, strict=True) if p > 0.5]
     changes, axis = [], problem.axis
     for first, own, probability in found:
-        rows, width = (each[first : first + len(own)] for each in (posterior.nodes, widths))
+        rows, width = posterior.nodes[first : first + len(own)], widths[first : first + len(own)]
         shares, peak = own / own.sum(), (own / width).argmax()
         ends = rows[shares.cumsum().searchsorted([0.025, 0.975])]
         offsets = axis.places[rows] - axis.places[rows[peak]]
@@ -112,10 +115,16 @@ def _parameters(
         groups, segments, chances = posterior.covering(middles, paths)
         positions = paths.at(middles, paths.draws)
     else:
-        groups, segments, chances = posterior.places, np.arange(len(posterior.places)), posterior.chances
+        groups, segments, chances = (
+            posterior.places,
+            np.arange(len(posterior.places)),
+            posterior.chances,
+        )
         positions = np.arange(len(paths.keys)).reshape(paths.draws, -1).T
     mix, summaries, draws = mixer(groups, chances), {}, {}
-    for pattern, moments in posterior.family.parameters(posterior.beliefs.take(segments, axis=1)).items():
+    for pattern, moments in posterior.family.parameters(
+        posterior.beliefs.take(segments, axis=1)
+    ).items():
         drawn = paths.drawn[pattern][positions]
         found = results.summarise(drawn, mix(*moments))
         for number in range(len(found) if "{}" in pattern else 1):
@@ -124,13 +133,11 @@ def _parameters(
     return summaries, draws
 
 
-def _change_draws(
-    problem: Problem, posterior: Posterior, paths: Paths, changes: Ints
-) -> dict[str, Floats]:
+def _change_draws(problem: Problem, posterior: Posterior, paths: Paths) -> dict[str, Floats]:
     stops = posterior.stops[paths.segments]
     if posterior.count is None:
-        return {"count": np.bincount(paths.keys // (paths.rows + 1)) - 1.0}
-    places = stops.reshape(paths.draws, -1).T[: len(changes)]
+        return {"count": paths.counts().astype(float)}
+    places = stops.reshape(paths.draws, -1).T[:-1]
     return {f"change[{number}]": problem.x[rows] for number, rows in enumerate(places)}
 
 
@@ -143,16 +150,22 @@ def _imputed(
     draws = min(max(4 * _IMPUTED_CELLS // len(missing), 200), paths.draws)
     for rows in np.array_split(missing, len(missing) * draws // _IMPUTED_CELLS + 1):
         groups, segments, chances = posterior.covering(rows, paths)
-        mean, variance, noise = family.predict(posterior.beliefs.take(segments, axis=1), rows[groups])
+        mean, variance, noise = family.predict(
+            posterior.beliefs.take(segments, axis=1), rows[groups]
+        )
         values = family.simulate(paths.parameters(paths.at(rows, draws)), rows[:, None], rng)
         found = results.summarise(values, mixer(groups, chances)(mean, variance + noise))
         if problem.levels:
-            shares = np.array([(values == code).mean(axis=1) for code in range(len(problem.levels))])
+            shares = np.array(
+                [(values == code).mean(axis=1) for code in range(len(problem.levels))]
+            )
             found = [
                 {"mean": None, "shares": dict(zip(problem.levels, own, strict=True))}
                 for own in shares.T.tolist()
             ]
-        places = zip(rows.tolist(), problem.axis.show(problem.axis.places[rows]), found, strict=True)
+        places = zip(
+            rows.tolist(), problem.axis.show(problem.axis.places[rows]), found, strict=True
+        )
         imputed += [{"index": row, "x": x, **summary} for row, x, summary in places]
     return imputed
 
@@ -163,7 +176,9 @@ def _used(problem: Problem, solution: Solution) -> Floats:
     return y
 
 
-def _check(problem: Problem, solution: Solution, paths: Paths, rng: np.random.Generator) -> Document:
+def _check(
+    problem: Problem, solution: Solution, paths: Paths, rng: np.random.Generator
+) -> Document:
     rows = np.flatnonzero(~np.isnan(_used(problem, solution)))
     rows = rows[results.spread_rows(len(rows), 2000)]
     drawn = paths.parameters(paths.at(rows, _COPIES))
@@ -172,7 +187,9 @@ def _check(problem: Problem, solution: Solution, paths: Paths, rng: np.random.Ge
 
 
 def _diagnose(problem: Problem, solution: Solution, chances: Floats, changes: Ints) -> Document:
-    misses, noise = residuals(solution.posterior.family, _used(problem, solution), np.unique(changes))
+    misses, noise = residuals(
+        solution.posterior.family, _used(problem, solution), np.unique(changes)
+    )
     scores, doubt = misses / np.sqrt(noise), 1 / np.sqrt(len(misses))
     dispersion, redundancy = float(np.mean(scores**2)), serial.redundancy(scores)
     unresolved, failures, notes = solution.search.unresolved(chances), [], []
@@ -189,7 +206,9 @@ def _diagnose(problem: Problem, solution: Solution, chances: Floats, changes: In
         if redundancy > 2 + 10 * doubt:
             failures.append(f"The residuals are autocorrelated, {advice}.")
         if dispersion > 1.3 + 6 * doubt:
-            failures.append(f"The data varies {dispersion:.1f} times as much as the model, {advice}.")
+            failures.append(
+                f"The data varies {dispersion:.1f} times as much as the model, {advice}."
+            )
         kurtosis = np.mean(scores**4) / max(dispersion, 1e-100) ** 2
         if solution.name in ("gaussian", "linear") and kurtosis > 5 + 20 * doubt:
             failures.append(f"The residuals have outliers or heavy tails, {advice}.")

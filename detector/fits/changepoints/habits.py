@@ -58,7 +58,9 @@ class Habits:
         doubt[far] = (distance[far] / (_DOUBTFUL * usual[far])) ** 2
         kept, jump = values[~outlying], np.zeros(count)
         jump[~outlying] = _jumps(kept, usual[~outlying])
-        return cls(outlying, doubt, jump, max(_correlated(kept), _heavy_tailed(kept)))
+        return cls(
+            outlying, doubt, jump, max(_correlated(kept), _heavy_tailed(kept, usual[~outlying]))
+        )
 
 
 def _running_median(values: Floats) -> Floats:
@@ -109,11 +111,15 @@ def _correlated(values: Floats) -> float:
     return max(min(2 * growth - 1, len(values) / 20), 1.0)
 
 
-def _heavy_tailed(values: Floats) -> float:
+def _heavy_tailed(values: Floats, usual: Floats) -> float:
     """Heavy tails make a segment's variance less certain than a Gaussian model takes it to be."""
     steps = np.diff(values)
     sizes = np.abs(steps - np.median(steps))
-    squares = (sizes / (np.quantile(sizes, 0.99) or np.inf)).clip(max=1) ** 2
+    lasting = np.abs(np.diff(_running_median(values))) > np.abs(steps) / 2
+    sizes = sizes[~lasting | (sizes <= 2.5 * usual[1:])]  # a shift is not part of the noise
+    if not len(sizes) or not (most := np.quantile(sizes, 0.99, method="lower")):
+        return 1.0
+    squares = (sizes.clip(max=most) / most) ** 2
     local = ndimage.uniform_filter1d(squares, 5 * _AROUND)
     kurtosis = 2 * np.mean((squares / np.maximum(local, 1e-12)) ** 2) - 3
     return float(max((kurtosis - 1 - 2 * np.sqrt(24 / len(values))) / 2, 1.0) ** _TAILS)

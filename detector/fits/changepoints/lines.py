@@ -20,7 +20,7 @@ class LinePrior:
     mean: float
     sd: float
     sloped: float  # the share of segments that are not flat
-    # If `anchored`, `mean` and `sd` are of the line at x = 0, and otherwise at the segment's middle.
+    # If `anchored`, `mean` and `sd` are of the line at x = 0; if not, at the segment's middle.
     anchored: bool = False
     slope_sd: float | None = None  # left out, a line may rise by about 2 sd over its segment
 
@@ -72,7 +72,7 @@ class Lines(Family):
         if sloped and prior.slope_sd:
             spread = prior.slope_sd**2
         elif sloped:
-            spread = np.where(m.xx > 0, prior.sd**2 / 3 * weight / (m.xx + _LEAST_WEIGHT), 0.0)
+            spread = prior.sd**2 / 3 * weight / np.where(m.xx > 0, m.xx, np.inf)
         flat = 1 + weight * prior.sd**2
         volume = flat + weight * spread * reach**2
         squares = weight * m.y**2 / volume + m.yy

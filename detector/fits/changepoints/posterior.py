@@ -40,7 +40,9 @@ class Posterior:
             edges, places, chances = whole.segments
             starts, stops = whole.nodes[whole.sources[edges]], whole.nodes[whole.targets[edges]]
             for shares, beliefs in family.beliefs(starts, stops):
-                pieces.append((starts, stops, places, 0 * places + number, chances * shares, beliefs))
+                pieces.append(
+                    (starts, stops, places, 0 * places + number, chances * shares, beliefs)
+                )
             lattices.append(whole.trimmed())
             logs.append(log_weight)
             if log_weight == max(logs):
@@ -103,7 +105,7 @@ class Posterior:
 
     def count_chances(self, paths: "Paths") -> Floats:
         """The probability of each number of changes: exact, unless there are very many."""
-        drawn = np.bincount(np.bincount(paths.keys // (paths.rows + 1)) - 1) / paths.draws
+        drawn = np.bincount(paths.counts()) / paths.draws
         most = len(drawn) + 2
         if self.count is not None or len(self.starts) * most > _MOST_COUNTING:
             return drawn
@@ -126,8 +128,9 @@ def mixer(groups: Ints, chances: Floats) -> Callable[[Floats, Floats], MeanAndVa
     shares = chances / np.bincount(groups, chances)[groups]
 
     def mix(means: Floats, variances: Floats) -> MeanAndVariance:
-        mean = np.bincount(groups, shares * means)
-        return mean, np.bincount(groups, shares * (variances + (means - mean[groups]) ** 2))
+        mean: Any = np.bincount(groups, shares * means)
+        spread: Any = np.bincount(groups, shares * (variances + (means - mean[groups]) ** 2))
+        return mean, spread
 
     return mix
 
@@ -141,6 +144,10 @@ class Paths:
     keys: Ints  # the draw and the segment's stop, as one number
     segments: Ints
     drawn: dict[str, Floats]
+
+    def counts(self) -> Ints:
+        """The number of changes in each draw."""
+        return np.bincount(self.keys // (self.rows + 1)) - 1
 
     def at(self, rows: Ints, draws: int) -> Ints:
         """For each row and each of the first draws, the position of the segment that holds it."""

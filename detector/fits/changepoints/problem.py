@@ -8,12 +8,12 @@ from pydantic import Field, model_validator
 
 from detector.compiling import Floats, Ints
 from detector.errors import FitError, ObservationError
-from detector.fits.columns import Axis, ColumnName, Columns, as_codes, levels_in, spelling
-from detector.fits.results import Options, Scale
+from detector.fits.columns import Axis, ColumnName, Columns
+from detector.fits.results import Levels, Options, Scale
 from detector.models import model_for
 from detector.priors import Frozen
 from detector.series import as_numbers
-from detector.settings import MAX_LEVELS, Level, ModelName, Settings, Timezone
+from detector.settings import ModelName, Settings, Timezone
 
 _LINES = ("auto", "gaussian", "linear")
 
@@ -41,7 +41,7 @@ class ChangepointsOptions(Options):
     count: Annotated[int, Field(ge=0, le=100)] | Literal["auto"] = "auto"
     se: ColumnName | None = Field(None, description="A column of known standard errors.")
     priors: SegmentPriors = SegmentPriors()
-    levels: tuple[Level, ...] | None = Field(None, min_length=2, max_length=MAX_LEVELS)
+    levels: Levels | None = Field(None, description="The categories. Left out, those in the data.")
     period: Scale | Literal["none"] | None = Field(
         None, description="The cycle that `auto` takes out, in x or in seconds. Found if left out."
     )
@@ -110,15 +110,15 @@ def _as_errors(column: Any) -> Floats:
 
 def prepare(data: Columns, options: ChangepointsOptions) -> Problem:
     """Rows with no x are dropped, and so are values with no standard error."""
-    name, family, levels = data.choose_y(options.y, options.x, options.se), options.named_family, None
+    name, family, levels = (
+        data.choose_y(options.y, options.x, options.se),
+        options.named_family,
+        None,
+    )
     if family == "auto" and not options.se and data.is_text("y", name):
         family = "categorical"
     if family == "categorical":
-        given = [str(spelling(level)) for level in options.levels or ()]
-        levels = known = list(dict.fromkeys(given)) or data.read("y", name, levels_in)
-        if not 2 <= len(levels) <= MAX_LEVELS:
-            raise FitError(f"y: {name!r:.60} has {len(levels)} categories, not 2 to {MAX_LEVELS}")
-        y = data.read("y", name, lambda column: as_codes(column, known))
+        levels, y = data.categories(name, options.levels)
     else:
         y = data.read("y", name, model_for(Settings.model_validate({"model": family})).encode)
     axis = data.axis(options.x, options.timezone)

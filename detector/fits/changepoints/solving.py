@@ -131,7 +131,9 @@ def _robust(problem: Problem, cycle: serial.Cycle | None, progress: Progress) ->
             wanted *= max(np.mean(misses**2 / variances) - 2 * np.sqrt(2 / len(misses)), 1.0)
         if wanted <= _SLACK * noise.redundancy or not peaks or attempt == 15:
             break
-        noise = replace(noise, redundancy=float(np.clip(wanted / noise.redundancy, 1.5, 3)) * noise.redundancy)
+        noise = replace(
+            noise, redundancy=float(np.clip(wanted / noise.redundancy, 1.5, 3)) * noise.redundancy
+        )
         if problem.se is None:
             sigma = max(float(np.sqrt(np.mean(misses**2))), 1e-7 * prior.sd)
             noise = replace(noise, variances=np.full(len(y), sigma**2), sigma=sigma)
@@ -148,7 +150,10 @@ def _shared_sigma(problem: Problem, progress: Progress) -> Solution:
 
     values = problem.y[~np.isnan(problem.y)]
     prior, _ = _defaults(problem, values)
-    sigma, known = step_noise(values), np.zeros(len(problem.y)) if problem.se is None else problem.se**2
+    sigma, known = (
+        step_noise(values),
+        np.zeros(len(problem.y)) if problem.se is None else problem.se**2,
+    )
     rate = problem.options.priors.sigma_rate or 1 / sigma
 
     def lines(sigma: float) -> Lines:
@@ -160,13 +165,16 @@ def _shared_sigma(problem: Problem, progress: Progress) -> Solution:
         return family, lattice, lattice.evidence + family.constant - rate * sigma
 
     search = _start(problem, lines(sigma))
-    bounds = np.log([1e-3 * min(sigma, 1 / rate), 4 * max(sigma, float(np.abs(values).max()))])
+    least, most = 1e-3 * min(sigma, 1 / rate), 4 * max(sigma, float(np.abs(values).max()))
+    bounds, exactness = (np.log(least), np.log(most)), 0.3 / np.sqrt(len(values))
     for attempt in range(3):
-        before, options = len(search.picked), {"xatol": 0.3 / np.sqrt(len(values))}
+        before = len(search.picked)
         search.settle(lines(sigma))
         if attempt and len(search.picked) == before:
             break
-        best = minimize_scalar(lambda at: -part(np.exp(at))[2], bounds=bounds, options=options)
+        best = minimize_scalar(
+            lambda at: -part(np.exp(at))[2], bounds=bounds, options={"xatol": exactness}
+        )
         sigma, top = float(np.exp(best.x)), -float(best.fun)
         progress(0.2 * (attempt + 1))
     step = sigma / np.sqrt(8 * len(values))  # half an sd, unless the standard errors hide sigma

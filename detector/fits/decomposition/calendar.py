@@ -34,9 +34,13 @@ class Calendar:
         years = np.array([first, last], "datetime64[D]").astype("datetime64[Y]").astype(int) + 1970
         try:
             plain = holidays.country_holidays(code, part or None)
-            kinds = [kind for kind in ("public", "unofficial") if kind in plain.supported_categories]
+            kinds = [
+                kind for kind in ("public", "unofficial") if kind in plain.supported_categories
+            ]
             span = range(years[0], years[1] + 1)
-            found = holidays.country_holidays(code, part or None, span, language="en_US", categories=kinds)
+            found = holidays.country_holidays(
+                code, part or None, span, language="en_US", categories=kinds
+            )
         except (NotImplementedError, TypeError, AttributeError):
             reason = "is not a country whose holidays are known: give a code, such as US or DE-BY"
             raise FitError(f"country: {country!r} {reason}") from None

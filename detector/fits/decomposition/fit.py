@@ -12,6 +12,8 @@ from detector.fits.decomposition.parts import indicators
 from detector.fits.results import Document, Fit, Progress
 
 _Z = 1.959964
+_QUARTER, _WANDER = 91, 4.0  # a change must be this many times the usual move over these days,
+#                              unless that is more than twice the noise
 _WEEKS_KEPT = 40  # places in the history at which a baseline has the week's shape
 
 
@@ -54,10 +56,7 @@ def run(problem: Problem, progress: Progress) -> Fit:
         ],
         "forecast": {"x": dates[past:], **{key: own[past:] for key, own in observations.items()}},
         "predictive_check": _check(problem, model, rng),
-        "settings": {
-            "timezone": problem.options.timezone,
-            "baseline": _baseline(problem, model).model_dump(mode="json"),
-        },
+        "settings": {"baseline": _baseline(problem, model).model_dump(mode="json")},
     }
     named = {f"special_day[{name}]": draws for name, draws in special.items() if name[0].isalpha()}
     return Fit(result, parameters | named, observed)
@@ -89,7 +88,9 @@ def _draws(
         return np.asarray(np.expm1(drawn) if problem.log else drawn)
 
     freedom = max(len(problem.y) - fit.freedom, 3.0)
-    parameters = {"sigma": model.unit * np.sqrt(fit.noise * freedom / rng.chisquare(freedom, count))}
+    parameters = {
+        "sigma": model.unit * np.sqrt(fit.noise * freedom / rng.chisquare(freedom, count))
+    }
     days = np.arange(problem.first, problem.last + 1)
     members = indicators(weekday_of(days), 7).T
     weekly = members @ model.x[: len(days), where["weekly"]] / members.sum(axis=1)[:, None]
@@ -105,9 +106,15 @@ def _draws(
     holidays = {name: own for name, own in holidays.items() if len(own)}
     free = np.setdiff1d(days, np.concatenate([days[:0], *holidays.values()]))
     free = np.union1d(free, days[~np.isin(date_of(days), date_of(free))])
-    groups = [date_of(free), *(np.full(len(own), DATES + n) for n, own in enumerate(holidays.values()))]
+    groups = [
+        date_of(free),
+        *(np.full(len(own), DATES + n) for n, own in enumerate(holidays.values())),
+    ]
     x = _on_weekdays(
-        model, np.concatenate([free, *holidays.values()]), np.concatenate(groups), DATES + len(holidays)
+        model,
+        np.concatenate([free, *holidays.values()]),
+        np.concatenate(groups),
+        DATES + len(holidays),
     )
     special = dict(zip([*DATE_NAMES, *holidays], effects(x, where["special_days"]), strict=True))
     special |= {name: special[DATE_NAMES[date]] for name, date in calendar.fixed.items()}
@@ -153,6 +160,15 @@ def _check(problem: Problem, model: Model, rng: np.random.Generator) -> Document
     return results.predictive_check(both[0], both[1:])
 
 
+def _wander(model: Model, problem: Problem) -> float:
+    """The least move of the level that is out of the ordinary."""
+    days = np.arange(problem.first, problem.last + 1)
+    level = model.effect("trend", days) + model.effect("short_term", days)
+    reach = min(_QUARTER, len(days) // 4)
+    moves = np.abs(level[reach:] - level[:-reach])
+    return min(_WANDER * float(np.median(moves)), 2 * model.unit * model.fit.noise**0.5)
+
+
 def _baseline(problem: Problem, model: Model) -> Baseline:
     """What the calendar does to the series, at the sizes that it had at the end of the data."""
     last, calendar = problem.last, problem.calendar
@@ -171,17 +187,27 @@ def _baseline(problem: Problem, model: Model) -> Baseline:
         season = np.interp(np.arange(DATES), dates[order], model.effect("yearly", year)[order])
     special, coefficients = model.special, model.unit * model.fit.mean[model.where["special_days"]]
     ahead = ahead[np.unique(date_of(ahead), return_index=True)[1]]
-    by_date = [season + special.columns(ahead, off, holidays=False) @ coefficients for off in (False, True)]
+    by_date = [
+        season + special.columns(ahead, off, holidays=False) @ coefficients for off in (False, True)
+    ]
     near = [days + shift for days in calendar.floating.values() for shift in (-1, 0, 1)]
     days = np.unique(np.concatenate([ahead[:0], *near]))
     days = days[days > last - 20 * 366]
-    extra = (special.columns(days) - special.columns(days, holidays=False)) @ coefficients if len(days) else days
+    extra = (
+        (special.columns(days) - special.columns(days, holidays=False)) @ coefficients
+        if len(days)
+        else days
+    )
     matters = np.abs(extra) > 0.3 * model.unit * np.sqrt(model.fit.noise)
     digits = 3 - int(np.floor(np.log10(model.unit * np.sqrt(model.fit.noise) * 10)))
     return Baseline(
         log=problem.log,
+        wander=round(_wander(model, problem), digits),
         weekend=calendar.weekend,
-        weeks=tuple((max(start - 175, problem.first), tuple(weekly(start).round(digits))) for start in starts.tolist()),
+        weeks=tuple(
+            (max(start - 175, problem.first), tuple(weekly(start).round(digits)))
+            for start in starts.tolist()
+        ),
         dates=tuple(by_date[0].round(digits)),
         weekend_dates=tuple(by_date[1].round(digits)),
         holidays=tuple(zip(days[matters].tolist(), extra[matters].round(digits), strict=True)),

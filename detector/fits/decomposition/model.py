@@ -26,7 +26,7 @@ class DecompositionOptions(Options):
     """A daily series as trend, seasons, weekdays and special days."""
 
     y: ColumnName | None = Field(None, description="The column of values.")
-    x: ColumnName = Field(description="The column of dates.")
+    x: ColumnName | None = Field(None, description="The column of dates.")
     country: str | None = Field(
         None, pattern=r"^[A-Za-z]{2,3}(-\w{1,30})?$", description="Whose holidays: US, DE-BY."
     )
@@ -56,6 +56,8 @@ class Problem:
 
 def prepare(data: Columns, options: DecompositionOptions) -> Problem:
     """Rows with no date, value or source are dropped. The fit fills in every day."""
+    if options.x is None:
+        raise FitError("x: name the column of dates")
     name = data.choose_y(options.y, options.x, options.source)
     y, axis = data.read("y", name, as_numbers), data.axis(options.x, options.timezone)
     names, sources = [""], np.zeros(len(y))
@@ -70,8 +72,8 @@ def prepare(data: Columns, options: DecompositionOptions) -> Problem:
     except ObservationError:
         raise FitError(f"x: {options.x!r:.60} must hold dates, or Unix seconds") from None
     whole = ~np.isnan(y[rows] + sources[rows])
-    days, y, sources = every[whole], y[rows][whole], sources[rows][whole].astype(np.int64)
-    _check_days(days, sources, options)
+    days, y, codes = every[whole], y[rows][whole], sources[rows][whole].astype(np.int64)
+    _check_days(days, codes, options)
     if every[-1] - every[0] > _MOST_DAYS:
         raise FitError(f"x: the dates span more than {_MOST_DAYS:,} days")
     log = bool((y > 0).all()) if options.log is None else options.log
@@ -82,7 +84,7 @@ def prepare(data: Columns, options: DecompositionOptions) -> Problem:
     first, last = int(every[0]), int(every[-1])
     calendar = Calendar.of(options.country, first - 14, last + 366 * YEARS_AHEAD)
     y, dropped = np.log(y) if log else y, data.rows - len(y)
-    return Problem(options, name, days, y, log, sources, names, calendar, first, last, dropped)
+    return Problem(options, name, days, y, log, codes, names, calendar, first, last, dropped)
 
 
 def _check_days(days: Ints, sources: Ints, options: DecompositionOptions) -> None:
@@ -104,7 +106,10 @@ class Model:
         first, last, calendar = problem.first, problem.last, problem.calendar
         self.days = np.arange(first, last + problem.options.horizon + 1)
         self.special = SpecialDays(calendar, first, last, problem.options.balanced)
-        self.centre, self.unit = float(problem.y.mean()), float(problem.y.std()) or 1.0
+        self.centre, self.unit = (
+            float(problem.y.mean()),
+            max(float(problem.y.std()), 1e-9 * abs(float(problem.y[0]))) or 1.0,
+        )
         self._problem = problem
         smooth = smooth_parts(first, last, int(self.days[-1]), calendar.weekend)
         smooth_columns = [sparse.csr_array(part.columns(self.days)) for part in smooth]
@@ -117,7 +122,7 @@ class Model:
         self.weights = np.ones(len(problem.y))
         self.fit = fit(self.weights, np.empty(0), 6)
         progress(0.3)
-        plain = slice(self.where["special_days"].start, self.where["special_days"].stop)
+        plain = self.where["special_days"]
         sizes = np.abs(self.fit.mean[plain]) / np.sqrt(self.fit.noise)
         self.special.prominent = np.sort(np.argsort(-sizes)[: min(_PROMINENT, (sizes > 1).sum())])
         marked = self.special.own(problem.days)[:, self.special.prominent].sum(axis=1) > 0
@@ -127,22 +132,21 @@ class Model:
         progress(0.7)
 
     def _arrange(self, parts: list[Part], columns: list[sparse.csr_array]) -> None:
-        self.parts = parts
-        order = list(dict.fromkeys(part.component for part in parts))
-        pairs = sorted(zip(parts, columns, strict=True), key=lambda pair: order.index(pair[0].component))
-        self.parts, self.where, start = [part for part, _ in pairs], dict[str, slice](), 0
-        for part, own in pairs:
-            first = self.where[part.component].start if part.component in self.where else start
-            self.where[part.component] = slice(first, start := start + own.shape[1])
-        self.x = sparse.hstack([own for _, own in pairs], format="csr")
+        self.parts, self.where, stop = parts, dict[str, slice](), 0
+        for part, own in zip(parts, columns, strict=True):
+            start = self.where[part.component].start if part.component in self.where else stop
+            self.where[part.component] = slice(start, stop := stop + own.shape[1])
+        self.x = sparse.hstack(columns, format="csr")
         problem = self._problem
         offsets = indicators(problem.sources, len(problem.source_names))[:, 1:]
         self.rows = sparse.hstack([self.x[problem.days - problem.first], offsets], format="csr")
 
     def _regress(self, weights: Floats, known: Floats, rounds: int) -> Regression:
-        offsets = np.full((len(self._problem.source_names) - 1, 1), 1e4)
+        offsets = np.full((len(self._problem.source_names) - 1, 1), 100.0)
         blocks = [part.patterns for part in self.parts]
-        patterns = sparse.block_diag([sparse.csr_array(b) for b in (*blocks, offsets)], format="csr")
+        patterns = sparse.block_diag(
+            [sparse.csr_array(b) for b in (*blocks, offsets)], format="csr"
+        )
         each = [np.broadcast_to(part.hurdles, part.patterns.shape[1]) for part in self.parts]
         hurdles = np.append(np.concatenate(each), 0.0)
         scales = np.where(hurdles > 0, 0.02, 1.0)

@@ -6,6 +6,7 @@ mixture of squared-exponential kernels, so learning their weights learns its len
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -13,6 +14,8 @@ from scipy import sparse
 from detector.baseline import DATES, date_of, weekday_of
 from detector.compiling import Floats, Ints
 from detector.fits.decomposition.calendar import DAY_OF_MONTH, Calendar
+
+Matrix: TypeAlias = Any  # dense or sparse
 
 YEAR = 365.2425
 _MOST_WAVES = 400  # for short-term variation: more follow a long series more closely, and cost more
@@ -26,8 +29,8 @@ class Part:
     """Columns for a run of days, and a column of `patterns` for each scale of their prior."""
 
     component: str
-    columns: Callable[[Ints], Floats | sparse.sparray]
-    patterns: Floats | sparse.sparray
+    columns: Callable[[Ints], Matrix]
+    patterns: Matrix
     hurdles: Floats | float = 1.0
 
 
@@ -63,7 +66,7 @@ def _weekdays(days: Ints) -> Floats:
 
 
 def smooth_parts(first: int, last: int, end: int, weekend: tuple[int, ...]) -> list[Part]:
-    """For data from the first day to the last, and forecasts up to the end."""
+    """For data from the first day to the last, forecast up to the end; in order of component."""
     span, years = last - first + 1, (last - first + 1) / YEAR
     length = max(span / 4, 200)
     slow, quick = Waves(first, end, length / 1.5, 24), Waves(first, end, 14, _MOST_WAVES)
@@ -77,23 +80,29 @@ def smooth_parts(first: int, last: int, end: int, weekend: tuple[int, ...]) -> l
         return np.asarray(np.isin(weekday_of(days), weekend)[:, None] - len(weekend) / 7)
 
     parts = [
-        Part("trend", line, np.diag([1e4, 1.0]), np.array([0.0, 1.0])),
+        Part("trend", line, np.diag([100.0, 1.0]), np.array([0.0, 1.0])),
         Part("trend", slow, slow.patterns(length / 3, length)),
-        Part("short_term", quick, quick.patterns(finest / 2, *np.geomspace(finest, max(length / 8, 2 * finest), 3))),
+        Part(
+            "short_term",
+            quick,
+            quick.patterns(finest / 2, *np.geomspace(finest, max(length / 8, 2 * finest), 3)),
+        ),
         Part("weekly", _weekdays, np.ones((7, 1))),
-        Part("weekly", lambda days: _products(_weekdays(days), drift(days)), np.tile(drifts, (7, 1))),
+        Part(
+            "weekly", lambda days: _products(_weekdays(days), drift(days)), np.tile(drifts, (7, 1))
+        ),
         Part("weekly", lambda days: weekends(days) * slow(days), slow.patterns(length / 3)),
     ]
     if years > 1.9:
         orders = np.tile(np.arange(1.0, _HARMONICS + 1), 2)[:, None]
         parts += [
+            Part("weekly", lambda days: weekends(days) * _harmonics(days, 2), np.ones((4, 1))),
             Part("yearly", lambda days: _harmonics(days, _HARMONICS), orders ** [-4.0, -1.0]),
             Part(
                 "yearly",
                 lambda days: _products(_harmonics(days, _DRIFTING), drift(days)),
                 np.tile(drifts, (2 * _DRIFTING, 1)),
             ),
-            Part("weekly", lambda days: weekends(days) * _harmonics(days, 2), np.ones((4, 1))),
         ]
     return parts
 
@@ -124,10 +133,16 @@ class SpecialDays:
     def _plain(self, days: Ints, holidays: bool) -> sparse.csr_array:
         dates = date_of(days)
         falls = np.array([np.isin(days, own) for own in self._holidays]).reshape(-1, len(days))
-        each = (indicators(dates, DATES), indicators(DAY_OF_MONTH[dates], 31), falls.T * float(holidays))
+        each = (
+            indicators(dates, DATES),
+            indicators(DAY_OF_MONTH[dates], 31),
+            falls.T * float(holidays),
+        )
         return sparse.hstack([sparse.csr_array(block) for block in each], format="csr")
 
-    def own(self, days: Ints, weekend: bool | None = None, holidays: bool = True) -> sparse.csr_array:
+    def own(
+        self, days: Ints, weekend: bool | None = None, holidays: bool = True
+    ) -> sparse.csr_array:
         """The days' own effects, as they fall or as if all were or were not at a weekend."""
         plain, middle = self._plain(days, holidays), (self._first + self._last) / 2
         off = np.isin(weekday_of(days), self._calendar.weekend)
@@ -138,7 +153,9 @@ class SpecialDays:
         more = [plain[:, self.prominent] * factor[:, None] for factor in factors]
         return sparse.hstack([plain, *more], format="csr")
 
-    def columns(self, days: Ints, weekend: bool | None = None, holidays: bool = True) -> sparse.csr_array:
+    def columns(
+        self, days: Ints, weekend: bool | None = None, holidays: bool = True
+    ) -> sparse.csr_array:
         """With `balanced`, what a day loses is gained by those around it, the nearest most."""
         total = self.own(days, weekend, holidays)
         shifts = [shift for shift in range(-_NEIGHBOURS, _NEIGHBOURS + 1) if shift]

@@ -12,6 +12,7 @@ from scipy import linalg, sparse
 from detector.compiling import Floats
 
 _AT_ONCE = 2048  # rows
+_LEAST_NOISE = 1e-7  # any less, and rounding error could break the factorisation
 _SETTLED = 0.5  # a gain in the log evidence
 
 
@@ -44,7 +45,7 @@ def regress(
     hurdles: Floats,
     rounds: int,
 ) -> Regression:
-    """`patterns` has a column for each scale.
+    """`patterns` has a column for each scale, and y has a variance of about 1.
 
     A scale with a hurdle of h stays above zero only where its coefficients are about the root of h
     standard errors out, which leaves most special days with no effect of their own. A hurdle of 0
@@ -55,9 +56,7 @@ def regress(
         rows = x[start : start + _AT_ONCE].toarray()
         rows *= np.sqrt(weights[start : start + _AT_ONCE, None])
         gram = linalg.blas.dsyrk(1.0, rows.T, 1.0, gram, lower=True, overwrite_c=True)
-    pull, total = x.T @ (weights * y), float(weights @ y**2)
-    least = 1e-9 * total / len(y) + 1e-24
-    noise, evidence = max(0.05 * total / len(y), least), -np.inf
+    pull, noise, evidence = x.T @ (weights * y), 0.05, -np.inf
     for left in reversed(range(rounds)):
         variances = patterns @ scales + 1e-30
         sds = np.sqrt(variances)
@@ -78,6 +77,6 @@ def regress(
         seen, due = (patterns.T @ (each / variances) for each in (standard**2, learnt))
         growth = seen / np.maximum(due * hurdles, 1e-300)
         scales = np.where(hurdles > 0, scales * growth.clip(1e-2, 1e2), scales)
-        noise = max(squares / max(len(y) - learnt.sum(), 1.0), least)
+        noise = max(squares / max(len(y) - learnt.sum(), 1.0), _LEAST_NOISE)
     root = sds[:, None] * inverse.T
     return Regression(sds * standard, root, noise, scales, float(learnt.sum()), bool(settled))

@@ -77,8 +77,11 @@ class Auto(continuous.Continuous):
         )
         days = timed * habits.HORIZON_DAYS * cycles.DAY / memory["spacing"]
         memory["horizon"] = max(habits.HORIZON_POINTS, days)
-        period = self.settings.period
-        if isinstance(period, str):
+        period, baseline = self.settings.period, self.settings.baseline
+        if baseline and not period and memory["spacing"] > cycles.DAY / 2:  # no cycle is left
+            wander = baseline.wander * (abs(memory["centre"]) if baseline.log else 1.0)
+            memory["grain"] = wander / (memory["scale"] or np.inf)
+        elif isinstance(period, str):
             if timed and period in _PERIODS:
                 cycles.plan(memory, _PERIODS[period], clock[0])
         elif timed or period:

@@ -1,0 +1,139 @@
+"""Which of a table's columns holds the time, and which the values."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from service.errors import InvalidError
+from service.files.dates import is_date
+from service.files.numbers import is_number
+from service.files.table import MISSING, Column, Table, names
+
+_TIME_NAME = re.compile(
+    r"(.*[\W_])?(timestamp|datetime|date|epoch)([\W_].*)?|time|ts|ds|year|month|day|.*_at", re.I
+)
+_COUNTER_NAME = re.compile(r"index|idx|i|n|t|x|row|step|id|#|\d+", re.I)
+_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?", re.I)
+_VALUE_NAME = re.compile(r"values?|y", re.I)
+_EARLIEST_EPOCH = 3e8  # 1979: smaller numbers in a column that is not plainly named are no times
+_PART_OF_A_DATE = re.compile(
+    r"(year|month|(date|day)([\W_]?of[\W_]?(month|week|year)\d?)?|weekday)", re.I
+)
+_DAY_NAME = re.compile(r"day|(date|day)[\W_]?of[\W_]?month", re.I)
+_SAMPLE = 50
+
+
+def _sample(column: Column) -> list[str]:
+    step = max(len(column.cells) // _SAMPLE, 1)
+    cells = column.cells[:_SAMPLE] + column.cells[::step]
+    return [cell for cell in cells if cell.casefold() not in MISSING]
+
+
+def mostly(column: Column, test: Any) -> bool:
+    """Whether most of a sample of the cells pass a test."""
+    cells = _sample(column)
+    return sum(map(test, cells)) * 2 > len(cells)
+
+
+def _ordered_numbers(column: Column) -> np.ndarray | None:
+    """The column as numbers, if they only rise or only fall."""
+    try:
+        numbers = np.array(column.cells, np.float64)
+    except ValueError:
+        return None
+    steps = np.diff(numbers)
+    return numbers if (steps >= 0).all() or (steps <= 0).all() else None
+
+
+def holds_times(column: Column, first: bool) -> bool:
+    """Whether a column's name and cells are those of times."""
+    named = bool(_TIME_NAME.fullmatch(column.name))
+    if not mostly(column, is_number):
+        return mostly(column, is_date) or (named and any(map(str.isdigit, column.cells[0])))
+    if re.search("timestamp|epoch|date|year", column.name, re.I) and named:
+        return True
+    numbers = _ordered_numbers(column) if named or (first and column.name == "1") else None
+    if numbers is None:
+        return False
+    years = 1000 <= numbers.min() <= numbers.max() < 3000
+    return bool(years or numbers.min() > _EARLIEST_EPOCH or (numbers > 19_000_000).all())
+
+
+def with_dates_joined(table: Table) -> Table:
+    """A table that has a year, a month and a day gains a column `date`, unless it has one."""
+    named = {column.name.casefold(): column for column in table.columns}
+    day = next((own for own in table.columns if _DAY_NAME.fullmatch(own.name)), None)
+    if day and {"year", "month"} <= set(named) and not {"date", "hour"} & set(named):
+        parts = (named["year"].cells, named["month"].cells, day.cells)
+        if all(cells[0].isdecimal() for cells in parts):
+            cells = [f"{y}-{m:0>2}-{d:0>2}" for y, m, d in zip(*parts, strict=True)]
+            table.columns.append(Column("date", cells, day.lines))
+    return table
+
+
+def time_column(table: Table, taken: list[Column]) -> Column | None:
+    """The column of times, if any of those that are not taken is one."""
+    if len(table.columns) == 1:
+        return None
+    found = [
+        column
+        for position, column in enumerate(table.columns)
+        if column not in taken and holds_times(column, first=position == 0)
+    ]
+    # Of a date and the year taken from it, say, the one that tells most rows apart.
+    for clock in table.columns if found else ():
+        if _CLOCK.fullmatch(clock.cells[0]):  # a date and a time of day, side by side
+            days = next((column for column in found if column is not clock), clock)
+            cells = [f"{day} {time}" for day, time in zip(days.cells, clock.cells, strict=True)]
+            table.columns.remove(clock)
+            days.cells = days.cells if days is clock else cells
+            return days
+    best = max(found, key=lambda column: len(set(column.cells[:1000])), default=None)
+    if best and len(best.cells) > 20 and len(set(best.cells)) * 4 < len(best.cells):
+        others = [c for c in table.columns if c is not best and _TIME_NAME.fullmatch(c.name)]
+        if others:
+            raise InvalidError(
+                f"the time seems to be split over the columns {names([best, *others])}: join "
+                "them, or set time to one of them or to none"
+            )
+    return best
+
+
+def refuse_mixed_series(table: Table, time: Column, value: Column, option: str) -> None:
+    """Times that recur, once for each of a few names, are several series in one file."""
+    times = time.cells[:2000]
+    if len(set(times)) * 1.5 > len(times):
+        return
+    for column in table.columns:
+        few = column is not value and len(set(column.cells[:2000])) * 3 <= len(times)
+        if few and len(set(zip(times, column.cells, strict=False))) == len(times):
+            raise InvalidError(
+                f"each time recurs once for each {column.name!r:.60}, so the file holds several "
+                f"series: split it, or set {option} to none to read it as one"
+            )
+
+
+def _is_counter(column: Column) -> bool:
+    named = _COUNTER_NAME.fullmatch(column.name) or _TIME_NAME.fullmatch(column.name)
+    numbers = _ordered_numbers(column) if named else None
+    return (
+        numbers is not None and len(set(np.diff(numbers).round(9))) <= 1 and bool(np.ptp(numbers))
+    )
+
+
+def value_column(table: Table, taken: list[Column], as_text: bool) -> Column:
+    """The only column, of those that are not taken, that could be the values."""
+    found = [column for column in table.columns if column not in taken]
+    for keep in (
+        lambda column: _VALUE_NAME.fullmatch(column.name),
+        lambda column: as_text != mostly(column, is_number),
+        lambda column: not _is_counter(column),
+        lambda column: not _PART_OF_A_DATE.fullmatch(column.name),
+    ):
+        found = [column for column in found if keep(column)] or found
+    if len(found) != 1:
+        raise InvalidError(
+            f"name the column that holds the values (value, or a fit's y): one of {names(found)}"
+        )
+    return found[0]

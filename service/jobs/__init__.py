@@ -1,0 +1,1 @@
+"""Offline fits as jobs: submitting them, running them, and reading what they made."""

@@ -1,0 +1,13 @@
+"""Imported once by the process that fits are forked from, to do what each would do again."""
+
+import gc
+import os
+
+from threadpoolctl import threadpool_limits
+
+from detector import fits
+
+os.nice(19)
+threadpool_limits(1)  # a fit gets one core, and its result does not depend on how many there are
+fits.fit("changepoints", {"y": [0.5, 1.5, 4.0]})  # loads the compiled kernels
+gc.freeze()
