@@ -75,18 +75,16 @@ def main() -> None:
     row("`decomposition`, births", seconds, "Prophet", peers["prophet"][0])
 
     errors = np.log([own["mean"] for own in result["imputed"]] / days["births"][days["out"]])
-    print(
-        f"\nError on days left out: {np.sqrt(np.mean(errors**2)):.4f}; Prophet, {peers['prophet'][1]:.4f}"
-    )
+    error = np.sqrt(np.mean(errors**2))
+    print(f"\nError on days left out: {error:.4f}; Prophet, {peers['prophet'][1]:.4f}")
     by_start = {
         tuple(short[name][:9]): found
         for name, (_, found) in peers["beast"].items()
         if name in short
     }
     beast = checks.tcpd(lambda values, _: [(at, at) for at in by_start[tuple(values[:9])]], data)
-    print(
-        f"TCPD F1 and covering: {checks.tcpd(checks.offline, data).round(3)}; Rbeast, {beast.round(3)}"
-    )
+    own = checks.tcpd(checks.offline, data)
+    print(f"TCPD F1 and covering: {own.round(3)}; Rbeast, {beast.round(3)}")
     for segments in (10, 4000):
         seconds, _ = timed("changepoints", {"y": stepped(1_000_000, segments)})
         print(f"A million rows with {segments - 1:,} changes: {seconds:.2g} seconds")

@@ -49,4 +49,5 @@ def test_the_embedded_store_moves_to_a_cluster_where_everything_works(cluster, t
         assert [s["name"] for s in new.get("/v1/streams", label="a=b")["streams"]] == ["s8"]
         new.http.delete("/v1/streams/s9").raise_for_status()
         assert "switchpoint_streams 99.0" in new.http.get("/metrics").text
+        assert new.result(new.submit("changepoints", {"stream": "s7"}))["changes"][0]["x"] == 100
         assert new.http.get("/readyz").is_success

@@ -29,3 +29,5 @@ def test_an_installed_package_serves_and_detects(tmp_path, source):
     assert [change["index"] for change in json.loads(printed)["changes"]] == [100]
     with Server("--data-dir", "data", command=[command], cwd=tmp_path) as server:
         assert [change["index"] for change in server.write("a", step())["changes"]] == [100]
+        server.result(job_id := server.submit("changepoints", {"stream": "a"}))
+        assert "Plotly" in server.http.get(f"/v1/jobs/{job_id}/report").text
