@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 RUN := $(UV) run --frozen --quiet --python $(PYTHON) --no-python-downloads
 
-.PHONY: run test test-e2e test-reference lint openapi bench bench-fits sizing quality
+.PHONY: run test test-e2e test-reference lint openapi dashboards bench bench-fits sizing quality
 
 run: $(UV)  ## serve on loopback; pass flags as ARGS="--port 9000"
 	$(RUN) --no-dev switchpoint serve $(ARGS)
@@ -25,6 +25,9 @@ lint: $(UV)
 
 openapi: $(UV)  ## rewrite openapi/openapi.json
 	$(RUN) python -m service.api > openapi/openapi.json
+
+dashboards: $(UV)  ## rewrite docker/grafana/dashboards
+	$(RUN) python docker/grafana/build.py
 
 bench: $(UV)  ## builds a peer that is written in C, so needs a compiler
 	$(RUN) --group bench python -m benchmarks.speed

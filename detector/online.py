@@ -77,16 +77,21 @@ class Detector:
         self.settings = parse_settings(dict(self.settings) | {"threshold": threshold})
         self._set_bar()
 
-    def successor(self, settings: Settings, first_index: int) -> Self:
+    def successor(self, settings: Settings, first_index: int, afresh: bool = False) -> Self:
         """A detector with other settings, to be given this stream's points from an index on.
 
-        If that leaves out earlier points, it keeps any cycle that was learnt from them.
+        If that leaves out earlier points, it keeps any cycle that was learnt from them, unless
+        it is to start `afresh`.
         """
         new = type(self)(settings, by_index=self._by_index)
         new.count = new.scored = first_index
         new._timed = self._timed
         same = ("model", "period", "baseline", "timezone")
-        if first_index and all(getattr(settings, k) == getattr(self.settings, k) for k in same):
+        if (
+            first_index
+            and not afresh
+            and all(getattr(settings, k) == getattr(self.settings, k) for k in same)
+        ):
             self._model.hand_on(self._memory, new._memory)
         return new
 

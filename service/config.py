@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import platformdirs
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from detector import explain
 from service.errors import StartupError
+from service.integrations import Query, Route
 from service.stream_config import Template
 
 FILE_VARIABLE = "SWITCHPOINT_CONFIG"
@@ -26,12 +27,14 @@ class Config(BaseSettings):
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
+    public_url: str | None = Field(None, pattern=r"^https?://[^\s<>|#?]+$")
     workers: int = Field(1, ge=1)
     data_dir: Path = platformdirs.user_data_path("switchpoint")
     redis_url: SecretStr | None = None
     redis_server: Path | None = None
 
     api_key: SecretStr | None = None
+    api_key_file: Path | None = None
     read_key: SecretStr | None = None
 
     max_body_bytes: int = Field(64 << 20, ge=1024)
@@ -39,6 +42,7 @@ class Config(BaseSettings):
     max_request_streams: int = Field(20_000, ge=1)
     max_queued_points: int = Field(4_000_000, ge=1)
     max_message_bytes: int = Field(8 << 20, ge=1024)
+    max_inflated_bytes: int = Field(16 << 20, ge=1024)
     max_held_bytes: int = Field(256 << 20, ge=1024)
     max_streams: int = Field(2_000_000, ge=1)
     max_snapshots: int = Field(10_000, ge=1)
@@ -55,6 +59,23 @@ class Config(BaseSettings):
     max_open_jobs: int = Field(200, ge=1)
 
     templates: list[Template] = []
+    counters: list[str] = []
+    gauges: list[str] = []
+    queries: list[Query] = []
+    routes: list[Route] = []
+
+    @field_validator("queries", "routes")
+    @classmethod
+    def _named_once(cls, items: list[Query] | list[Route]) -> Any:
+        if len({item.name for item in items}) < len(items):
+            raise ValueError("each needs a name of its own")
+        return items
+
+    @property
+    def address(self) -> str:
+        """Where people reach the service."""
+        host = "localhost" if self.host in ("0.0.0.0", "::") else self.host
+        return self.public_url or f"http://{f'[{host}]' if ':' in host else host}:{self.port}"
 
 
 def load_config(file: Path | None = None, /, **flags: Any) -> Config:

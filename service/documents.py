@@ -32,8 +32,9 @@ def regime_document(regime: Regime) -> Document:
     return {"level": regime.level, "spread": regime.spread, **known}
 
 
-def change_document(change: Change, stream: str, timezone: str) -> Document:
+def change_document(change: Change, stream: str, timezone: str, of_rate: bool = False) -> Document:
     """The fields of a change that do not depend on where it is stored."""
+    subject = f"{stream}, as a rate a second," if of_rate else stream
     return {
         "stream": stream,
         "index": change.index,
@@ -48,7 +49,7 @@ def change_document(change: Change, stream: str, timezone: str) -> Document:
         "relative_change": change.relative_change,
         "before": regime_document(change.before),
         "after": regime_document(change.after),
-        "summary": f"{stream} {what_changed(change)}, {_when(change, timezone)}",
+        "summary": f"{subject} {what_changed(change)}, {_when(change, timezone)}",
     }
 
 

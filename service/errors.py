@@ -12,6 +12,12 @@ class ServiceError(Exception):
         self.row = row
 
 
+class BadRequestError(ServiceError):
+    """A remote write is malformed. Its specification asks for this status."""
+
+    status = 400
+
+
 class UnauthorizedError(ServiceError):
     """The API key is missing or wrong."""
 
@@ -52,6 +58,12 @@ class TooLargeError(ServiceError):
     """The request is past a stated limit."""
 
     status = 413
+
+
+class UnsupportedError(ServiceError):
+    """The body's type or encoding is not one that the route takes."""
+
+    status = 415
 
 
 class InvalidError(ServiceError):

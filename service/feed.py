@@ -132,6 +132,18 @@ class Feed:
                         break
         return changes, str(after or 0)
 
+    async def next_after(self, after: int) -> list[Entry]:
+        """The next changes that are still kept, once there are any."""
+        while True:
+            grown = self._grown
+            if after > self._newest and after > await self._store.newest():
+                after = 0  # the store has lost changes, so any of those that it has may be new
+            if stored := await self._store.read(after, _BATCH):
+                return [Entry.read(*item) for item in stored]
+            await grown.wait()
+            while self._newest == after:
+                await self._grown.wait()
+
     async def follow(self, after: int, wanted: Filter) -> AsyncGenerator[str]:
         """For ever, each wanted change after this number, once and in order."""
         losses = self._losses

@@ -5,8 +5,9 @@ import contextlib
 import sys
 import threading
 from collections.abc import Iterator
+from typing import get_args
 
-from detector import compile_model
+from detector import Settings, compile_model
 
 _ready: set[str] = set()
 
@@ -29,3 +30,11 @@ async def ensure_compiled(model: str) -> None:
     if model not in _ready:
         await asyncio.to_thread(compile_model, model)
         _ready.add(model)
+
+
+if __name__ == "__main__":  # compile everything ahead of time, as an image's build does
+    from detector import fits
+
+    for name in get_args(Settings.model_fields["model"].annotation):
+        compile_model(name)
+    fits.warm_up()

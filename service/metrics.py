@@ -1,8 +1,6 @@
-"""Prometheus metrics. Counters are summed over workers, and stream gauges are read from Redis."""
+"""The Prometheus metrics that processes count, summed over the workers of one `serve`."""
 
-import math
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
 from prometheus_client import (
@@ -13,12 +11,8 @@ from prometheus_client import (
     disable_created_metrics,
     generate_latest,
 )
-from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
-
-from service.errors import UnavailableError
-from service.store.streams import Listed, StreamStore
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 _OWN = CollectorRegistry()
@@ -46,21 +40,27 @@ SUBSCRIBERS = Gauge(
 JOBS = Counter(
     "switchpoint_jobs_total", "Jobs that workers ended.", ["kind", "status"], registry=_OWN
 )
+SKIPPED = Counter(
+    "switchpoint_samples_skipped_total",
+    "What Prometheus sent that was not stored, by the reason.",
+    ["reason"],
+    registry=_OWN,
+)
+POLLS = Counter(
+    "switchpoint_polls_total", "Requests for a query's values.", ["query", "result"], registry=_OWN
+)
+NOTIFICATIONS = Counter(
+    "switchpoint_notifications_total",
+    "Alerts for a destination, by their fate.",
+    ["destination", "result"],
+    registry=_OWN,
+)
 _POINTS = Counter(
     "switchpoint_observations_total", "Points received, by their fate.", ["result"], registry=_OWN
 )
 _POINTS_BY_FATE = [_POINTS.labels(result) for result in ("accepted", "duplicate", "rejected")]
 _CHANGES = Counter("switchpoint_changes_total", "Changes declared.", registry=_OWN)
 _ALERTS = Counter("switchpoint_alerts_total", "Changes that passed their rule.", registry=_OWN)
-
-# Family, name, help, and the field of a stream's head.
-_OF_A_STREAM = (
-    (GaugeMetricFamily, "value", "The newest value.", "value"),
-    (GaugeMetricFamily, "score", "The newest final score.", "score"),
-    (GaugeMetricFamily, "expected_run_length", "Posterior mean, in points.", "run_length"),
-    (CounterMetricFamily, "changes", "Changes declared.", "changes"),
-    (GaugeMetricFamily, "last_change_timestamp_seconds", "When the regime began.", "last_change"),
-)
 
 
 def count_points(accepted: int = 0, duplicate: int = 0, rejected: int = 0) -> None:
@@ -76,40 +76,6 @@ def count_changes(alerts: list[bool]) -> None:
     _ALERTS.inc(sum(alerts))
 
 
-class StoreMetrics(Collector):
-    """What the store held at one moment. `total` is None if it could not be reached."""
-
-    def __init__(self, streams: list[Listed], total: int | None) -> None:
-        self._streams, self._total = streams, total
-
-    def collect(self) -> Iterable[Metric]:
-        up = self._total is not None
-        yield GaugeMetricFamily("switchpoint_store_up", "Whether Redis answered.", up)
-        if self._total is None:
-            return
-        yield GaugeMetricFamily("switchpoint_streams", "Streams that exist.", self._total)
-        yield GaugeMetricFamily(
-            "switchpoint_streams_over_cap",
-            "Streams with no series of their own, because of the metrics_streams setting.",
-            max(self._total - len(self._streams), 0),
-        )
-        for family, name, text, field in _OF_A_STREAM:
-            metric = family(f"switchpoint_stream_{name}", text, labels=["stream"])
-            for stream in self._streams:
-                if not math.isnan(reading := getattr(stream.head, field)):
-                    metric.add_metric([stream.name], reading)
-            yield metric
-
-
-async def read_store(store: StreamStore, cap: int) -> StoreMetrics:
-    """The first `cap` streams by name."""
-    try:
-        streams = await store.listed(await store.names(cap)) if cap else []
-        return StoreMetrics(streams, await store.count())
-    except UnavailableError:
-        return StoreMetrics([], None)
-
-
 def forget_dead_workers() -> None:
     """Stop counting the subscribers of workers that have died."""
     if folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
@@ -120,7 +86,7 @@ def forget_dead_workers() -> None:
                 file.unlink(missing_ok=True)
 
 
-def render(store: StoreMetrics) -> bytes:
+def render(store: Collector) -> bytes:
     """All metrics, in the text format."""
     own: Collector = _OWN
     if folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR"):

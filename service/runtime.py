@@ -7,10 +7,12 @@ from service.config import Config
 from service.errors import StartupError
 from service.feed import Feed
 from service.ingest.writer import Writer
+from service.prometheus.counters import Counters
 from service.quota import StreamQuota
 from service.store.connection import Connection
 from service.store.feed import FeedStore
 from service.store.jobs import JobStore
+from service.store.progress import ProgressStore
 from service.store.queue import JobQueue
 from service.store.snapshots import SnapshotStore
 from service.store.streams import StreamStore
@@ -31,6 +33,8 @@ class Service:
         self.snapshots = SnapshotStore(connection, config.max_snapshots)
         self.jobs = JobStore(connection, config.job_retention)
         self.queue = JobQueue(url, connection.is_cluster)
+        self.progress = ProgressStore(connection)
+        self.counters = Counters(connection, self.store, config)
         self.sockets = 0
 
 

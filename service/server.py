@@ -3,10 +3,13 @@
 import asyncio
 import contextlib
 import os
+import secrets
 import signal
 import socket
 import sys
 import tempfile
+from collections.abc import Callable
+from pathlib import Path
 
 import uvicorn
 from pydantic import SecretStr
@@ -24,8 +27,18 @@ from service.store.embedded import embedded_redis, running_redis
 _DRAIN_SECONDS = 20
 
 
-def run(config: Config) -> None:
+def forget_settings() -> None:
+    """Have this process and its workers ignore the user's SWITCHPOINT_* variables."""
+    for name in list(os.environ):
+        if name.upper().startswith("SWITCHPOINT_") and name != "SWITCHPOINT_REDIS_SERVER":
+            del os.environ[name]
+
+
+def run(config: Config, listening: Callable[[str], None] = lambda _: None) -> None:
     """Serve until SIGTERM or Ctrl-C, then finish what is in flight."""
+    if config.api_key_file and not config.api_key:
+        os.environ["SWITCHPOINT_API_KEY"] = key = _key_in(config.api_key_file)
+        config = config.model_copy(update={"api_key": SecretStr(key)})
     keys = config.api_key.get_secret_value() if config.api_key else ""
     if not is_loopback(config.host) and not keys.strip(", "):
         raise StartupError(
@@ -46,6 +59,8 @@ def run(config: Config) -> None:
             compile_model(Settings().model)  # once, rather than in every worker
         # Workers are new processes, which read their settings from the environment.
         os.environ["SWITCHPOINT_REDIS_URL"] = url
+        os.environ["SWITCHPOINT_HOST"] = config.host
+        os.environ["SWITCHPOINT_PORT"] = str(listener.getsockname()[1])
         if config.workers > 1:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="switchpoint-"))
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
@@ -66,6 +81,7 @@ def run(config: Config) -> None:
         host = f"[{config.host}]" if ":" in config.host else config.host
         address = f"http://{host}:{listener.getsockname()[1]}"
         print(f"Switchpoint is listening on {address}, with its data {store}", flush=True)
+        listening(address)
         if config.workers > 1:
             Multiprocess(options, sockets=[listener]).run()
         else:
@@ -88,6 +104,22 @@ def work(config: Config) -> None:
     with contextlib.ExitStack() as stack:
         url = config.redis_url or SecretStr(stack.enter_context(running_redis(config.data_dir)))
         asyncio.run(until_stopped(config.model_copy(update={"redis_url": url})))
+
+
+def _key_in(file: Path) -> str:
+    """The key in a file, which the first start makes. Its group may read it, and others may not."""
+    try:
+        with contextlib.suppress(FileExistsError):
+            made = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o640)
+            with os.fdopen(made, "w") as new:
+                new.write(secrets.token_urlsafe(32))
+        key = file.read_text().strip()
+    except (OSError, ValueError) as error:
+        raise StartupError(f"api_key_file: {error}") from None
+    if not key.strip(", "):
+        raise StartupError(f"api_key_file: {file} is empty: delete it, and a key will be made")
+    print(f"The API key is in {file}", file=sys.stderr, flush=True)
+    return key
 
 
 def _bind(host: str, port: int) -> socket.socket:

@@ -46,8 +46,8 @@ def parse_label_filters(filters: list[str]) -> dict[str, str]:
     return labels
 
 
-class AlertRule(BaseModel):
-    """Which of a stream's changes are alerts. By default, all."""
+class LeastSize(BaseModel):
+    """Which changes are large enough, and go the right way. By default, all."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -56,17 +56,24 @@ class AlertRule(BaseModel):
     min_relative_change: float = Field(
         0, ge=0, description="Least size as a share of the level before: 0.05 is 5%."
     )
+
+    def admits(self, direction: str | None, size: float, relative: float | None) -> bool:
+        """A change from a level of zero passes any relative floor."""
+        return (
+            self.direction in ("any", direction)
+            and abs(size) >= self.min_change
+            and (relative is None or abs(relative) >= self.min_relative_change)
+        )
+
+
+class AlertRule(LeastSize):
+    """Which of a stream's changes are alerts. By default, all."""
+
     muted: bool = False
 
     def passes(self, change: Change) -> bool:
-        """Whether a change is an alert. One from a level of zero passes any relative floor."""
-        relative = change.relative_change
-        return (
-            not self.muted
-            and self.direction in ("any", change.direction)
-            and abs(change.size) >= self.min_change
-            and (relative is None or abs(relative) >= self.min_relative_change)
-        )
+        """Whether a change is an alert."""
+        return not self.muted and self.admits(change.direction, change.size, change.relative_change)
 
 
 class StreamConfig(Settings):

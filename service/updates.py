@@ -15,7 +15,7 @@ from service.kernels import ensure_compiled
 from service.replay import Replay
 from service.runtime import Service
 from service.store.edits import Edit
-from service.store.head import RESETS_KEPT, Head
+from service.store.head import Head
 from service.store.rows import Rows
 from service.store.streams import Stored
 from service.stream_config import StreamConfig, patched
@@ -122,8 +122,7 @@ async def reset(service: Service, name: str) -> LiveStream:
         stream = await streams.revive(name, stored)
         tries.append(stream)
         edit = Edit(stream.keys, stream.head.version)
-        stream.record(stream.detector.reset(), time.time(), edit, backfill=False)
-        stream.head.resets = tuple(sorted({*stream.head.resets, stream.head.count}))[-RESETS_KEPT:]
+        stream.start_again(time.time(), edit)
         stream.save(edit, checkpoint=True)
         return edit
 

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator
 
 from service import metrics, streams
 from service.errors import UnavailableError
+from service.integrating import integration_work
 from service.kernels import ensure_compiled
 from service.runtime import Service
 from service.stream_config import StreamConfig
@@ -24,8 +25,8 @@ async def upkeep(service: Service) -> AsyncIterator[None]:
     gc.set_threshold(50_000, 20, 100)
     feed = service.feed
     work = (feed.listen(), feed.sweep(), service.watch.poll(), _expire(service), _follow_parent())
-    async with asyncio.TaskGroup() as group:
-        tasks = [group.create_task(each) for each in work]
+    async with integration_work(service) as more, asyncio.TaskGroup() as group:
+        tasks = [group.create_task(each) for each in (*work, *more)]
         yield
         await service.writer.queue.drain()
         for task in tasks:

@@ -21,7 +21,7 @@ from detector.fits.decomposition import model as decomposition_model
 from detector.fits.results import Fit, Options, Progress
 from detector.settings import explain
 
-__all__ = ["KINDS", "Fit", "KindName", "Options", "check", "fit", "parse_options"]
+__all__ = ["KINDS", "Fit", "KindName", "Options", "check", "fit", "parse_options", "warm_up"]
 
 KindName = Literal["changepoints", "ordinal", "decomposition", "tune"]
 
@@ -68,3 +68,8 @@ def fit(kind: str, data: Data, progress: Progress | None = None, /, **options: A
     found = KINDS[kind].run(problem, progress or (lambda _: None))
     found.result = {"kind": kind} | found.result
     return found
+
+
+def warm_up() -> None:
+    """Compile the fits' own kernels now, or load them from the cache."""
+    fit("changepoints", {"y": [0.5, 1.5, 4.0]})

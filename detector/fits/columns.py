@@ -24,9 +24,9 @@ class Columns:
     """Checked access to the data. Every error names the option, the column and the row."""
 
     def __init__(self, data: Data) -> None:
-        self._data = data
-        self.names = [str(name) for name in getattr(data, "columns", data)]
-        lengths = {name: len(data[name]) for name in self.names}
+        self._data = {str(name): data[name] for name in getattr(data, "columns", data)}
+        self.names = list(self._data)
+        lengths = {name: len(column) for name, column in self._data.items()}
         if len(set(lengths.values())) > 1:
             short, long = (pick(lengths, key=lengths.__getitem__) for pick in (min, max))
             raise FitError(

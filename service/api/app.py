@@ -13,6 +13,7 @@ from service.api import (
     openapi,
     operations,
     problems,
+    remote_write,
     snapshots,
     socket_writes,
     streams,
@@ -48,6 +49,7 @@ def create_app(config: Config | None = None) -> FastAPI:
     )
     for routes in (
         observations,
+        remote_write,
         streams,
         snapshots,
         jobs,

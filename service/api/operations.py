@@ -8,6 +8,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from service import metrics
 from service.api.exchange import Running
+from service.store_metrics import read_store
 
 router = APIRouter(tags=["operations"])
 
@@ -15,7 +16,7 @@ router = APIRouter(tags=["operations"])
 @router.get("/metrics", response_class=PlainTextResponse)
 async def read_metrics(service: Running) -> Response:
     """Prometheus metrics."""
-    store = await metrics.read_store(service.store, service.config.metrics_streams)
+    store = await read_store(service)
     text = await asyncio.to_thread(metrics.render, store)
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 

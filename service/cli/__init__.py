@@ -6,6 +6,7 @@ from importlib.metadata import version
 from cyclopts import App, Parameter
 
 from service.cli.backup import backup, restore
+from service.cli.demo import demo
 from service.cli.detect import detect
 from service.cli.fit import fit
 from service.cli.serve import serve
@@ -22,6 +23,7 @@ app.command(serve)
 app.command(worker)
 app.command(detect)
 app.command(fit)
+app.command(demo)
 app.command(backup)
 app.command(restore)
 

@@ -1,12 +1,16 @@
 """Flags that several commands share."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
+from service.cli import terminal
+
 if TYPE_CHECKING:
+    from service.cli.client import Client
     from service.config import Config
 
 Source = Annotated[Path, Parameter(allow_leading_hyphen=True)]  # a file, or - for standard input
@@ -39,3 +43,30 @@ class Installation:
 
 
 DEFAULT = Installation()
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Remote:
+    """A running service. Its key is SWITCHPOINT_API_KEY, or is in SWITCHPOINT_API_KEY_FILE.
+
+    Parameters
+    ----------
+    url
+        The service's address.
+    """
+
+    url: str | None = None
+
+    def client(self, patience: float = 60.0) -> "Client":
+        """A client for it."""
+        from service.cli.client import Client
+
+        key = os.environ.get("SWITCHPOINT_API_KEY")
+        if not key and (file := os.environ.get("SWITCHPOINT_API_KEY_FILE")):
+            key = terminal.read(Path(file)).decode(errors="replace").strip()
+        url = self.url or os.environ.get("SWITCHPOINT_URL") or "http://127.0.0.1:8000"
+        return Client(url, key and key.split(",")[0], patience)
+
+
+NO_SERVICE = Remote()

@@ -37,7 +37,9 @@ def read_columns(
         value = roles.value_column(table, [*columns.values()], bool(given.get("levels")))
         columns[value.name], options["y"] = value, value.name
     if kind == "ordinal" and not (given["y"] and given["predictors"] is not None):
-        columns |= {own.name: own for own in table.columns if own not in columns.values()}
+        others = [own for own in table.columns if own not in columns.values()]
+        unnamed = [own for own in others if own.name.isdecimal() and roles.is_counter(own)]
+        columns |= {own.name: own for own in others if own not in unnamed}
     if time and not given.get("source"):
         roles.refuse_mixed_series(table, time, columns[options["y"]], "x")
 

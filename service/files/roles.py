@@ -95,7 +95,7 @@ def time_column(table: Table, taken: list[Column]) -> Column | None:
         if others:
             raise InvalidError(
                 f"the time seems to be split over the columns {names([best, *others])}: join "
-                "them, or set time to one of them or to none"
+                "them, or set time (a fit's x) to one of them or to none"
             )
     return best
 
@@ -114,7 +114,8 @@ def refuse_mixed_series(table: Table, time: Column, value: Column, option: str) 
             )
 
 
-def _is_counter(column: Column) -> bool:
+def is_counter(column: Column) -> bool:
+    """Whether a column only numbers the rows."""
     named = _COUNTER_NAME.fullmatch(column.name) or _TIME_NAME.fullmatch(column.name)
     numbers = _ordered_numbers(column) if named else None
     return (
@@ -128,7 +129,7 @@ def value_column(table: Table, taken: list[Column], as_text: bool) -> Column:
     for keep in (
         lambda column: _VALUE_NAME.fullmatch(column.name),
         lambda column: as_text != mostly(column, is_number),
-        lambda column: not _is_counter(column),
+        lambda column: not is_counter(column),
         lambda column: not _PART_OF_A_DATE.fullmatch(column.name),
     ):
         found = [column for column in found if keep(column)] or found

@@ -2,17 +2,18 @@
 
 import math
 import time
-from typing import Self
+from collections import Counter
+from typing import Any, Self, cast
 
 import numpy as np
 
 from detector import Change, Detector, Floats, ObservationError, Step
 from service.documents import change_document, to_json
 from service.errors import InvalidError, ServiceError
-from service.ingest import ordering
+from service.ingest import ordering, samples
 from service.ingest.parts import Outcome, Part, Receipt
 from service.store.edits import Edit
-from service.store.head import Head
+from service.store.head import RESETS_KEPT, Head
 from service.store.keys import StreamKeys
 from service.store.rows import BLOCK, TIME, VALUE, Rows, Tail
 from service.store.streams import Stored
@@ -26,7 +27,7 @@ _LEAST_PENDING_KEPT = 4096  # rows that may wait behind a run of missing values,
 class LiveStream:
     """A copy of a stream at one version. After `apply`, keep it only if the edit is committed."""
 
-    __slots__ = ("config", "detector", "head", "keys", "sealed_rows", "tail")
+    __slots__ = ("config", "detector", "head", "keys", "meter", "sealed_rows", "tail")
 
     def __init__(
         self, name: str, config: StreamConfig, head: Head, detector: Detector, tail: Tail
@@ -36,6 +37,7 @@ class LiveStream:
         self.head = head
         self.detector = detector
         self.tail = tail
+        self.meter = b""
         self.sealed_rows: Rows | None = None  # fetched for a write that reaches back past the tail
 
     @classmethod
@@ -53,7 +55,9 @@ class LiveStream:
         since = stored.tail.rows(stored.head.checkpoint).cells
         if len(since):
             detector.update_encoded(since[:, VALUE].copy(), since[:, TIME].copy())
-        return cls(name, read_config(stored.config), stored.head, detector, stored.tail)
+        self = cls(name, read_config(stored.config), stored.head, detector, stored.tail)
+        self.meter = stored.meter
+        return self
 
     def reaches_back_to(self, parts: list[Part]) -> float | None:
         """The earliest time of these parts, if sealed rows are needed to tell its duplicates."""
@@ -69,7 +73,8 @@ class LiveStream:
         """Give each part its result, and return the edit that makes those results true."""
         head = self.head
         edit = Edit(self.keys, head.version if head.commits else b"")
-        count, changes, applied = head.count, head.changes, False
+        count, applied, meter = head.count, False, self.meter
+        decided = (head.changes, head.resets)
         receipts: dict[bytes, Receipt] = {}
         for part in parts:
             receipt_id = part.options.receipt_id
@@ -90,7 +95,9 @@ class LiveStream:
                 edit.add_receipt(head, receipt_id, outcome.receipt.pack())
         self.sealed_rows = None
         if head.count > count or receipts or (applied and not head.commits):
-            self.save(edit, checkpoint=head.changes > changes or not count)
+            self.save(edit, checkpoint=(head.changes, head.resets) != decided or not count)
+            if self.meter != meter:
+                edit.set_meter(self.meter)
         return edit
 
     def configure(self, edit: Edit, config: StreamConfig) -> None:
@@ -138,7 +145,11 @@ class LiveStream:
     def _write(self, part: Part, now: float, edit: Edit) -> Outcome:
         head = self.head
         scored, changes = head.scored, head.changes
-        times, values = self._admit(part, now)
+        skipped = None
+        if part.reading:
+            times, values, skipped = self._admit_samples(part, part.reading, now, edit)
+        else:
+            times, values = self._admit(part, now)
         documents: list[bytes] = []
         if len(values):
             if not head.count:
@@ -149,11 +160,11 @@ class LiveStream:
             head.newest, head.value = float(times[-1]), newest_of(values, head.value)
             step = self.detector.update_encoded(values, times)
             documents = self.record(step, now, edit, part.options.backfill)
-        counts = (len(values), len(part.rows) - len(values))
+        counts = (len(values), len(part.rows) - len(values) - (skipped.total() if skipped else 0))
         progress = (scored, head.scored, changes, head.changes)
         receipt = Receipt(part.options.fingerprint, *counts, *progress)
         rows = self.tail.rows(scored, head.scored) if part.options.scores else None
-        return Outcome(receipt, self.config, documents, rows)
+        return Outcome(receipt, self.config, documents, rows, skipped)
 
     def record(self, step: Step, now: float, edit: Edit, backfill: bool) -> list[bytes]:
         """Keep a step's scores and changes, and return the changes as JSON."""
@@ -172,7 +183,9 @@ class LiveStream:
         document = to_json(
             {
                 "id": head.change_id(head.changes),
-                **change_document(change, self.keys.name, config.timezone),
+                **change_document(
+                    change, self.keys.name, config.timezone, samples.is_counter(self.meter)
+                ),
                 "labels": config.labels,
                 "backfill": backfill,
                 "alert": alert,
@@ -182,13 +195,39 @@ class LiveStream:
         edit.publish(document, alert)
         return document
 
-    def _admit(self, part: Part, now: float) -> tuple[Floats, Floats]:
-        """The part's new points, as timestamps and encoded values."""
+    def start_again(self, now: float, edit: Edit) -> None:
+        """Begin a new regime with the next point. `save` must follow, with a checkpoint."""
+        self.record(self.detector.reset(), now, edit, backfill=False)
+        self.head.resets = tuple(sorted({*self.head.resets, self.head.count}))[-RESETS_KEPT:]
+
+    def _encode(self, values: Any) -> Floats:
         try:
-            values = self.detector.encode(part.values)
+            return self.detector.encode(values)
         except ObservationError as error:
             raise InvalidError(error.reason, error.row) from None
-        newest = self.head.newest
+
+    def _admit_samples(
+        self, part: Part, reading: samples.Reading, now: float, edit: Edit
+    ) -> tuple[Floats, Floats, Counter[str] | None]:
+        """Like `_admit`, but a sample that cannot be used is only skipped."""
+        given = cast(Times, part.times).seconds, part.values
+        times, values, skipped = samples.sift(*given, self.head.newest, now, self._history)
+        if not len(values):
+            return times, values, skipped
+        overruled, meter = reading.overrules(self.meter), samples.GAUGE
+        if samples.is_counter(self.meter) if self.meter and not overruled else reading.counts:
+            values, meter = samples.rates(times, values, self.meter)
+        values, self.meter = self._encode(values), meter
+        if overruled:  # all that was learnt is of another quantity
+            self.start_again(now, edit)
+            self.detector = self.detector.successor(
+                self.config.settings, self.head.count, afresh=True
+            )
+        return times, values, skipped
+
+    def _admit(self, part: Part, now: float) -> tuple[Floats, Floats]:
+        """The part's new points, as timestamps and encoded values."""
+        values, newest = self._encode(part.values), self.head.newest
         if part.times is None or not len(values):
             return np.full(len(values), max(round(now, 6), newest)), values
         keep_ties = bool(part.options.receipt_id) or self.config.model in _DISCRETE_MODELS

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import struct
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -14,6 +14,7 @@ import numpy as np
 
 from service.config import Config
 from service.errors import InvalidError, ServiceError, TooLargeError
+from service.ingest.samples import Reading
 from service.store.rows import Rows
 from service.stream_config import StreamConfig, check_name
 from service.times import Times, parse_times
@@ -51,6 +52,7 @@ class Outcome:
     config: StreamConfig
     changes: list[bytes] | None = None
     rows: Rows | None = None
+    skipped: Counter[str] | None = None  # samples, by the reason
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +80,7 @@ class Part:
     rows: Sequence[int]  # where the points were in the request
     options: Options
     labels: dict[str, str] | None = None  # for a stream that this part creates
+    reading: Reading | None = None  # set if the points are Prometheus samples
     earlier: Receipt | None = None  # found in the store: this part is a retry
     result: Outcome | ServiceError | None = None
 

@@ -1,11 +1,11 @@
 """A job's input and outputs as stored bytes. docs/formats.md describes them."""
 
+import json
 from typing import Any, NamedTuple, Self
 
 import cramjam
 import msgpack
 import numpy as np
-import orjson
 
 from service.documents import Document
 
@@ -32,17 +32,17 @@ class Request(NamedTuple):
         columns = {
             name: [own.dtype.str, own.tobytes()]
             if isinstance(own, np.ndarray)
-            else orjson.dumps(own)
+            else json.dumps(own).encode()
             for name, own in self.columns.items()
         }
-        return squeeze(msgpack.packb([self.kind, columns, orjson.dumps(self.options)]))
+        return squeeze(msgpack.packb([self.kind, columns, json.dumps(self.options).encode()]))
 
     @classmethod
     def unpack(cls, data: bytes) -> Self:
         """The inverse of `pack`."""
         kind, stored, options = msgpack.unpackb(restore(data))
         columns = {
-            name: orjson.loads(own) if isinstance(own, bytes) else np.frombuffer(own[1], own[0])
+            name: json.loads(own) if isinstance(own, bytes) else np.frombuffer(own[1], own[0])
             for name, own in stored.items()
         }
-        return cls(kind, columns, orjson.loads(options))
+        return cls(kind, columns, json.loads(options))

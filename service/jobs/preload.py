@@ -9,5 +9,5 @@ from detector import fits
 
 os.nice(19)
 threadpool_limits(1)  # a fit gets one core, and its result does not depend on how many there are
-fits.fit("changepoints", {"y": [0.5, 1.5, 4.0]})  # loads the compiled kernels
+fits.warm_up()
 gc.freeze()

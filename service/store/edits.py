@@ -38,6 +38,10 @@ class Edit:
         """Store a checkpoint of the detector."""
         self.commands.append(("HSET", self.keys.main, "state", state))
 
+    def set_meter(self, meter: bytes) -> None:
+        """Store how the stream's samples are read, with a counter's last one."""
+        self.commands.append(("HSET", self.keys.main, "meter", meter))
+
     def set_config(self, config: bytes, labels: dict[str, str]) -> None:
         """Store the settings, and list the stream under its name and its labels."""
         self.commands.append(("HSET", self.keys.main, "config", config))

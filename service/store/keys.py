@@ -16,6 +16,7 @@ SNAPSHOTS = "switchpoint:{snapshots}:about"
 SNAPSHOT_INDEX = "switchpoint:{snapshots}:index"
 JOBS = "switchpoint:{jobs}:all"
 OPEN_JOBS = "switchpoint:{jobs}:open"
+METRIC_TYPES = "switchpoint:metric-types"
 QUEUE = "switchpoint:queue"  # the docket's name, which starts all of its keys
 
 
@@ -27,6 +28,21 @@ def job(job_id: str) -> str:
 def job_files(job_id: str) -> str:
     """A job's input, or its outputs."""
     return f"switchpoint:{{jobs}}:files:{job_id}"
+
+
+def lease(work: str) -> str:
+    """Who is doing some work that only one process may."""
+    return f"switchpoint:lease:{work}"
+
+
+def query(name: str) -> str:
+    """How far a query has been polled."""
+    return f"switchpoint:query:{name}"
+
+
+def destination(name: str, what: str) -> str:
+    """A destination's `state`, its `notified` streams or its `firing` alerts."""
+    return f"switchpoint:{{destinations}}:{what}:{name}"
 
 
 def snapshot_file(snapshot_id: str) -> str:

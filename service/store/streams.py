@@ -41,6 +41,7 @@ class Stored(NamedTuple):
     config: bytes
     state: bytes
     tail: Tail
+    meter: bytes
 
 
 def new_token() -> str:
@@ -206,6 +207,6 @@ def _verdict(reply: int | list[bytes] | UnavailableError) -> Verdict:
     return bool(reply) if isinstance(reply, int) else reply
 
 
-def _stored(packed_head: bytes, config: bytes, state: bytes, tail: bytes) -> Stored:
+def _stored(packed_head: bytes, config: bytes, state: bytes, tail: bytes, meter: bytes) -> Stored:
     head = Head.unpack(packed_head)
-    return Stored(head, config, state, Tail.unpack(head.sealed, tail))
+    return Stored(head, config, state, Tail.unpack(head.sealed, tail), meter)

@@ -55,16 +55,19 @@ class Rates(Family):
 class Shares(Family):
     """Categories, given as their places among the levels. A belief is a Dirichlet's counts.
 
-    With no levels the data is 0 or 1. The expected value is the mean place.
+    With no levels the data is 0 or 1. The expected value is the mean place, or `worth`.
     """
 
-    def __init__(self, codes: Floats, levels: list[str] | None) -> None:
+    def __init__(
+        self, codes: Floats, levels: list[str] | None, worth: Floats | None = None
+    ) -> None:
         self._names = (
             [f"share[{{}},{level}]" for level in levels] if levels else ["_0", "probability[{}]"]
         )
-        self._places = np.arange(len(self._names), dtype=float)
+        places = np.arange(len(self._names), dtype=float)
+        self._worth = places if worth is None else worth
         self._tallies = np.zeros((len(self._names), len(codes) + 1), np.int32)
-        np.cumsum(codes == self._places[:, None], axis=1, out=self._tallies[:, 1:])
+        np.cumsum(codes == places[:, None], axis=1, out=self._tallies[:, 1:])
         # Half a row of each level, and one more that is split as the whole series is.
         self._prior = 0.5 + self._tallies[:, -1] / self._tallies[:, -1].sum()
 
@@ -90,8 +93,8 @@ class Shares(Family):
 
     def predict(self, beliefs: Floats, rows: Ints) -> tuple[Floats, Floats, Floats]:
         total = beliefs.sum(axis=0)
-        mean = self._places @ beliefs / total
-        variance = self._places**2 @ beliefs / total - mean**2
+        mean = self._worth @ beliefs / total
+        variance = ((self._worth[:, None] - mean) ** 2 * beliefs).sum(axis=0) / total
         return mean, variance / (total + 1), variance * total / (total + 1)
 
     def draw(self, beliefs: Floats, rng: np.random.Generator) -> dict[str, Floats]:
@@ -99,8 +102,10 @@ class Shares(Family):
         return dict(zip(self._names, weights / weights.sum(axis=0), strict=True))
 
     def expected(self, drawn: dict[str, Floats], rows: Ints) -> Floats:
-        return np.asarray(sum(place * drawn[name] for place, name in enumerate(self._names)))
+        return np.asarray(
+            sum(own * drawn[name] for own, name in zip(self._worth, self._names, strict=True))
+        )
 
     def simulate(self, drawn: dict[str, Floats], rows: Ints, rng: np.random.Generator) -> Floats:
         below = np.cumsum([drawn[name] for name in self._names[:-1]], axis=0)
-        return np.asarray((below < rng.random(below.shape[1:])).sum(axis=0), float)
+        return np.asarray(self._worth[(below < rng.random(below.shape[1:])).sum(axis=0)])

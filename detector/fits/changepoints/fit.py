@@ -42,7 +42,7 @@ def run(problem: Problem, progress: Progress) -> Fit:
         "family": solution.name,
         "rows_used": len(y),
         "rows_dropped": problem.dropped,
-        "diagnostics": _diagnose(problem, solution, chances, places) | {"draws": paths.draws},
+        "diagnostics": _diagnose(problem, solution, places) | {"draws": paths.draws},
         "changes": changes,
         "count_probability": {str(n): p for n, p in enumerate(counts.tolist()) if p > 1e-9},
         "parameters": parameters,
@@ -186,13 +186,17 @@ def _check(
     return results.predictive_check(problem.y[rows], copies, problem.levels)
 
 
-def _diagnose(problem: Problem, solution: Solution, chances: Floats, changes: Ints) -> Document:
+def _diagnose(problem: Problem, solution: Solution, changes: Ints) -> Document:
     misses, noise = residuals(
         solution.posterior.family, _used(problem, solution), np.unique(changes)
     )
     scores, doubt = misses / np.sqrt(noise), 1 / np.sqrt(len(misses))
     dispersion, redundancy = float(np.mean(scores**2)), serial.redundancy(scores)
-    unresolved, failures, notes = solution.search.unresolved(chances), [], []
+    unresolved, failures, notes = (
+        solution.search.unresolved(max(solution.posterior.lattices, key=lambda pair: pair[1])[0]),
+        [],
+        [],
+    )
     if unresolved > RESOLUTION:
         failures.append(f"One node stands for rows that hold {unresolved:.0%} of a change.")
     if solution.name == "auto":
@@ -203,15 +207,23 @@ def _diagnose(problem: Problem, solution: Solution, chances: Floats, changes: In
             )
     else:
         advice = "so changes may be false and intervals too narrow"
-        if redundancy > 2 + 10 * doubt:
+        if redundancy > 2 + 10 * doubt and dispersion > 0.2:
             failures.append(f"The residuals are autocorrelated, {advice}.")
         if dispersion > 1.3 + 6 * doubt:
             failures.append(
                 f"The data varies {dispersion:.1f} times as much as the model, {advice}."
             )
         kurtosis = np.mean(scores**4) / max(dispersion, 1e-100) ** 2
-        if solution.name in ("gaussian", "linear") and kurtosis > 5 + 20 * doubt:
+        if (
+            solution.name in ("gaussian", "linear")
+            and dispersion > 0.2
+            and kurtosis > 5 + 20 * doubt
+        ):
             failures.append(f"The residuals have outliers or heavy tails, {advice}.")
+    if len(np.unique(changes)) < len(changes):
+        notes.append(
+            "Some changes are likeliest at one row: the count is more than the data shows."
+        )
     if solution.period:
         length = f"{solution.period / problem.axis.unit:.4g}{' days' * problem.axis.dated}"
         notes.append(f"A cycle with a period of {length} was taken out.")

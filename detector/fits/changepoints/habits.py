@@ -10,6 +10,8 @@ from detector.compiling import Floats
 _SPIKE_ROWS = 3  # the longest run that can be set aside as outliers
 _AROUND = 41  # rows that a point's usual step is taken from
 _DOUBTFUL, _OUTLYING = 2.15, 3.6  # a point's distance from its neighbours, in upper-quartile steps
+_SHIFT = 1.7  # a lasting step of this many is not part of the noise
+_QUIET_ROWS = 50  # the shortest stretch whose noise is measured apart
 _WANDERING = 0.75  # steps over k rows that are this near k times the variance are a random walk's
 _TAILS = 1.5  # the power by which heavy tails weaken the evidence: more is quieter
 
@@ -22,6 +24,24 @@ def step_noise(values: Floats) -> float:
     if not sd and steps.any():  # flat for the most part, so any step should stand out
         sd = float(steps[steps > 0][0] * np.sqrt(np.count_nonzero(steps) / len(steps)) / 4)
     return max(sd, 1e-7 * float(np.ptp(values))) or 1e-9 * abs(float(values[0])) or 1.0
+
+
+def quietest_noise(values: Floats) -> float:
+    """The same, of the calmest stretch that has any. Infinite for a short series."""
+    steps = np.diff(values)
+    stretches = steps[len(steps) % _QUIET_ROWS :].reshape(-1, _QUIET_ROWS)
+    noises = (
+        np.quantile(np.abs(stretches), 0.75, axis=1) / 1.63 if len(stretches) > 1 else steps[:0]
+    )
+    return float(noises[noises > 0].min(initial=np.inf))
+
+
+def resolution(values: Floats) -> float:
+    """The least gap between two values, if the series often repeats one and often leaves it."""
+    moves = np.count_nonzero(np.diff(values))
+    if not 10 <= moves < 0.8 * len(values):
+        return 0.0
+    return float(np.diff(np.unique(values)).min())
 
 
 def is_poisson(values: Floats) -> bool:
@@ -50,16 +70,22 @@ class Habits:
             return cls(np.zeros(count, bool), np.ones(count), np.zeros(count), 1.0)
         usual = _usual_steps(values)
         distance = np.abs(values - _running_median(values)) * np.sqrt(2)
+        if resolution(values):  # where a rounded or sparse series is flat, it is not noiseless
+            steps = np.abs(np.diff(values))
+            usual = np.where(usual > 0, usual, np.median(steps[steps > 0]))
         outlying = distance > _OUTLYING * usual
-        if outlying.mean() > 0.1:  # they are the signal, as in a series that is mostly zero
+        if outlying.mean() > 0.1:  # they are the signal
             outlying[:], usual = False, np.full(count, np.inf)
         doubt = np.ones(count)
         far = (distance > _DOUBTFUL * usual) & ~outlying
         doubt[far] = (distance[far] / (_DOUBTFUL * usual[far])) ** 2
-        kept, jump = values[~outlying], np.zeros(count)
-        jump[~outlying] = _jumps(kept, usual[~outlying])
+        kept, usual, jump = values[~outlying], usual[~outlying], np.zeros(count)
+        jump[~outlying] = _jumps(kept, usual)
+        steps = np.abs(np.diff(kept))
+        lasting = np.abs(np.diff(_running_median(kept))) > steps / 3
+        shifts = lasting & (steps > _SHIFT * usual[1:])
         return cls(
-            outlying, doubt, jump, max(_correlated(kept), _heavy_tailed(kept, usual[~outlying]))
+            outlying, doubt, jump, max(_correlated(kept, shifts), _heavy_tailed(kept, shifts))
         )
 
 
@@ -89,21 +115,25 @@ def _jumps(values: Floats, usual: Floats) -> Floats:
     return np.asarray(odds)
 
 
-def _correlated(values: Floats) -> float:
+def _correlated(values: Floats, shifts: np.ndarray) -> float:
     """The redundancy of the AR(1) process whose steps grow with their length as these do.
 
     Steps are hardly touched by changes, so this needs no fit, which might explain wandering away.
     """
+    regimes = np.append(0, shifts.cumsum())
 
-    def variance(reach: int) -> float:
+    def variance(reach: int, within_regimes: bool = False) -> float:
         steps = values[reach:] - values[:-reach]
+        steps = steps[regimes[reach:] == regimes[:-reach]] if within_regimes else steps
+        if len(steps) < 4:
+            return np.inf
         sizes, most = np.abs(steps - np.median(steps)), len(steps) * 9 // 10
         return float(np.mean(np.partition(sizes, most)[:most] ** 2))
 
     if not (first := variance(1)):
         return 1.0
     reach, growth = 4, variance(4) / first
-    if growth < 1 + 4 / np.sqrt(len(values)):
+    if min(growth, variance(4, within_regimes=True) / first) < 1 + 4 / np.sqrt(len(values)):
         return 1.0
     while growth > max(_WANDERING * reach * (reach > 4), 2.5) and reach < len(values) / 10:
         reach *= 2
@@ -111,12 +141,10 @@ def _correlated(values: Floats) -> float:
     return max(min(2 * growth - 1, len(values) / 20), 1.0)
 
 
-def _heavy_tailed(values: Floats, usual: Floats) -> float:
+def _heavy_tailed(values: Floats, shifts: np.ndarray) -> float:
     """Heavy tails make a segment's variance less certain than a Gaussian model takes it to be."""
     steps = np.diff(values)
-    sizes = np.abs(steps - np.median(steps))
-    lasting = np.abs(np.diff(_running_median(values))) > np.abs(steps) / 2
-    sizes = sizes[~lasting | (sizes <= 2.5 * usual[1:])]  # a shift is not part of the noise
+    sizes = np.abs(steps - np.median(steps))[~shifts]
     if not len(sizes) or not (most := np.quantile(sizes, 0.99, method="lower")):
         return 1.0
     squares = (sizes.clip(max=most) / most) ** 2

@@ -74,7 +74,8 @@ class Lattice:
     def segments(self) -> tuple[Ints, Ints, Floats]:
         """The edges that matter; with a count, each one's place in the path; their probability."""
         after, found = self._totals(*self._shape, backward=True), []
-        least = math.log(_NEGLIGIBLE[self.count is None and len(self.nodes) > 2 * _MOST_OPEN])
+        many = len(self.nodes) > 2 * _MOST_OPEN if self.count is None else self.count > 8
+        least = math.log(_NEGLIGIBLE[many])
         for place in range((self.count or 0) + 1):
             logs = self._before[self.sources, place] + self.scores - self.evidence
             logs += after[self.targets, (self.count or 0) - place]
@@ -88,6 +89,13 @@ class Lattice:
         edges, _, chances = self.segments
         totals = np.bincount(self.targets[edges], chances, len(self.nodes))
         return np.append(totals[:-1], 0.0)
+
+    def peak_chances(self) -> Floats:
+        """The same, but with a count, of whichever one change is likeliest there."""
+        edges, places, chances = self.segments
+        size = len(self.nodes)
+        totals = np.bincount(places * size + self.targets[edges], chances, (places[-1] + 1) * size)
+        return np.append(totals.reshape(-1, size).max(axis=0)[:-1], 0.0)
 
     def trimmed(self) -> "Lattice":
         """With only the edges that matter."""

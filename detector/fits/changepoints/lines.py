@@ -38,6 +38,7 @@ class Noise:
     sigma: float | None = None  # the part of the variances to report, as an sd
     redundancy: float = 1.0  # correlated rows count as one in this many
     doubt: Floats | float = 1.0  # a further factor on the variance of rows that look outlying
+    rounding: float = 0.0  # a variance that equal values have between them all the same
 
 
 class Lines(Family):
@@ -75,7 +76,7 @@ class Lines(Family):
             spread = prior.sd**2 / 3 * weight / np.where(m.xx > 0, m.xx, np.inf)
         flat = 1 + weight * prior.sd**2
         volume = flat + weight * spread * reach**2
-        squares = weight * m.y**2 / volume + m.yy
+        squares = weight * (m.y**2 / volume + noise.rounding) + m.yy
         slope: Any = 0.0
         if sloped:
             slope, spread = weight * spread * reach * m.y / volume, spread * flat / volume

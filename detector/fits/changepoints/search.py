@@ -18,7 +18,8 @@ _EXACT_ROWS, _EXACT_ROWS_FOR_ONE = 700, 20_000  # up to here every row is a node
 RESOLUTION = 0.02  # the probability that one node may hold on behalf of other rows
 _SUSPECT = math.log(3e-3)  # a window's odds of holding a change, for it to get nodes
 _GRID = 32  # nodes that are spread evenly in any case
-_SUSPECTS_A_CHANGE = 12  # kept under a given count, where the cost is the square of the nodes
+_SUSPECTS_A_CHANGE = 3  # kept under a given count, where the cost is the square of the nodes
+_MOST_SEGMENTS = 1_500_000  # and changes that the data does not bear out could be anywhere
 _ROUNDS = 16
 
 
@@ -35,15 +36,18 @@ class Search:
     def start(cls, family: Family, cuts: Ints, count: int | None) -> "Search":
         """With the nodes that a first look suggests."""
         last = len(cuts) - 1
-        if last <= _EXACT_ROWS or (count == 1 and last <= _EXACT_ROWS_FOR_ONE):
+        few = last <= _EXACT_ROWS and last**2 * (count or 0) <= 2 * _MOST_SEGMENTS
+        if few or (count == 1 and last <= _EXACT_ROWS_FOR_ONE):
             return cls(cuts, count, np.arange(last + 1))
         places, strides, gains = _scan(family, cuts)
         plain = len(np.unique(places[(gains > math.log(last) + 3) & (strides <= 16)] // 64))
         search = cls(cuts, count, np.empty(0, np.int64), plain)
         kept = np.flatnonzero(gains + np.log(strides * search.odds) > _SUSPECT)
         if count is not None:
-            kept = kept[np.argsort(-gains[kept], kind="stable")[: _SUSPECTS_A_CHANGE * (count + 8)]]
-        grid = np.linspace(0, last, max(_GRID, 2 * (count or 0))).astype(np.int64)
+            kept = kept[
+                np.argsort(-gains[kept], kind="stable")[: _SUSPECTS_A_CHANGE * (count + 20)]
+            ]
+        grid = np.linspace(0, last, _GRID + (count or 0)).astype(np.int64)
         near = (places[kept, None] + strides[kept, None] * np.arange(-1, 2)).ravel()
         search.picked = np.unique(np.append(near, grid).clip(0, last))
         return search
@@ -79,14 +83,18 @@ class Search:
             built = self.build(family)
             if self.count is None:
                 built = self._settle_odds(built)
-            chances, gaps = built.node_chances(), np.diff(self.picked)
+            chances, gaps = built.peak_chances(), np.diff(self.picked)
             beside = np.maximum(chances[:-1], chances[1:]) * (gaps > 1)
-            if beside.max() <= RESOLUTION:
+            crowded = self.count is not None and len(built.segments[0]) > _MOST_SEGMENTS / 3
+            if beside.max() <= RESOLUTION or crowded:
                 return built
             wide = beside > RESOLUTION / 3  # which saves a round or two
             left, size = self.picked[:-1][wide, None], gaps[wide, None]
             steps = [size * np.arange(1, 4) // 4, np.ones_like(size), size - 1]
-            self.picked = np.union1d(self.picked, (left + np.hstack(steps)).ravel())
+            needed = np.convolve(chances, np.ones(5), "same") > 1e-9
+            needed[[0, -1]] = True
+            kept = self.picked if self.count is None else self.picked[needed]
+            self.picked = np.union1d(kept, (left + np.hstack(steps)).ravel())
         return self.build(family)
 
     def _settle_odds(self, built: Lattice) -> Lattice:
@@ -99,9 +107,9 @@ class Search:
             built = Lattice(built.nodes, built.sources, built.targets, scores, None)
         return built
 
-    def unresolved(self, chances: Floats) -> float:
-        """The most probability that a node holds on behalf of other rows."""
-        return 0.0 if self.exact else float(chances[self.widths() > 1].max(initial=0.0))
+    def unresolved(self, built: Lattice) -> float:
+        """The most of a change's probability that a node holds on behalf of other rows."""
+        return 0.0 if self.exact else float(built.peak_chances()[self.widths() > 1].max(initial=0))
 
 
 def _scan(family: Family, cuts: Ints) -> tuple[Ints, Ints, Floats]:

@@ -9,7 +9,13 @@ from detector.compiling import Floats, Ints
 from detector.fits import serial
 from detector.fits.changepoints.counts import Rates, Shares
 from detector.fits.changepoints.family import Family
-from detector.fits.changepoints.habits import Habits, is_poisson, step_noise
+from detector.fits.changepoints.habits import (
+    Habits,
+    is_poisson,
+    quietest_noise,
+    resolution,
+    step_noise,
+)
 from detector.fits.changepoints.lattice import Lattice
 from detector.fits.changepoints.lines import LinePrior, Lines, Noise
 from detector.fits.changepoints.posterior import Posterior
@@ -49,6 +55,9 @@ def solve(problem: Problem, progress: Progress) -> Solution:
             name = "bernoulli"
         elif not cycle and is_poisson(values):
             name = "poisson"
+        elif not cycle and resolution(values) and len(both := np.unique(values)) == 2:
+            ones = np.where(np.isnan(y), np.nan, y == both[1])
+            return _plain(problem, "bernoulli", Shares(ones, None, both))
     if name == "auto":
         return _robust(problem, cycle, progress)
     if name == "poisson":
@@ -70,10 +79,13 @@ def _plain(problem: Problem, name: str, family: Family) -> Solution:
     return Solution(name, search, Posterior.of([(family, search.settle(family), 0.0)]))
 
 
-def _defaults(problem: Problem, values: Floats) -> tuple[LinePrior, Noise]:
+def _defaults(problem: Problem, values: Floats, local: bool = True) -> tuple[LinePrior, Noise]:
     """Levels may be anywhere in the data's range, and noise is about that of its steps."""
     given, sigma, half = problem.options.priors, step_noise(values), float(np.ptp(values)) / 2
-    noise = Noise(np.full(len(problem.y), sigma**2), _STRENGTH, sigma)
+    if local:  # a segment's noise can lie far above its prior, but not far below
+        sigma = max(min(sigma, 2 * quietest_noise(values)), 1e-7 * half)
+    rounding = resolution(values) ** 2 / 12
+    noise = Noise(np.full(len(problem.y), sigma**2), _STRENGTH, sigma, rounding=rounding)
     if problem.se is not None:
         noise, sigma = Noise(problem.se**2), float(np.median(problem.se))
     prior = LinePrior(float(values.min()) + half, max(half, sigma), _SLOPED[problem.family])
@@ -110,7 +122,7 @@ def _robust(problem: Problem, cycle: serial.Cycle | None, progress: Progress) ->
     habits = Habits.of((y - offsets)[rows])
     outliers = rows[habits.outlying & (problem.se is None)]
     y[outliers] = np.nan
-    prior, noise = _defaults(problem, (y - offsets)[~np.isnan(y)])
+    prior, noise = _defaults(problem, (y - offsets)[~np.isnan(y)], habits.redundancy < 2)
     doubt, jumps = np.ones(len(y)), np.zeros(len(y))
     if problem.se is None:
         doubt[rows], jumps[rows] = habits.doubt, habits.jump

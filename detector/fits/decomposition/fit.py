@@ -117,7 +117,10 @@ def _draws(
         DATES + len(holidays),
     )
     special = dict(zip([*DATE_NAMES, *holidays], effects(x, where["special_days"]), strict=True))
-    special |= {name: special[DATE_NAMES[date]] for name, date in calendar.fixed.items()}
+    for date in np.setdiff1d(np.arange(DATES), date_of(problem.days)):
+        del special[DATE_NAMES[date]]
+    fixed = ((name, DATE_NAMES[date]) for name, date in calendar.fixed.items())
+    special |= {name: special[date] for name, date in fixed if date in special}
     return parameters, special
 
 
@@ -137,6 +140,8 @@ def _diagnose(problem: Problem, model: Model, leverage: Floats) -> Document:
             "The residuals are correlated from day to day, so the parts' intervals are narrower "
             "than they should be."
         )
+    if outliers := int((model.weights < 0.5).sum()):
+        notes.append(f"Outliers given little weight: {outliers:,}.")
     if "yearly" not in model.where:
         notes.append("There are under two years of data, so the yearly season is in the trend.")
     return results.diagnosis(
@@ -147,7 +152,7 @@ def _diagnose(problem: Problem, model: Model, leverage: Floats) -> Document:
         loo_coverage=coverage,
         effective_parameters=model.fit.freedom,
         residual_redundancy=redundancy,
-        outliers=int((model.weights < 1).sum()),
+        outliers=outliers,
     )
 
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from pydantic import Field
-from scipy import sparse
+from scipy import ndimage, sparse
 
+from detector.baseline import date_of, weekday_of
 from detector.compiling import Floats, Ints
 from detector.errors import FitError, ObservationError
 from detector.fits.columns import ColumnName, Columns, as_codes, levels_in
@@ -19,6 +20,7 @@ from detector.settings import Timezone
 YEARS_AHEAD = 15  # that a baseline knows the holidays for
 _FEWEST_DAYS, _MOST_DAYS, _MOST_SOURCES = 28, 73_000, 20
 _PROMINENT = 40  # special days, at most
+_WILD = 5.0  # a day this many usual distances from its weekday's median may be an accident
 _FAR = 3.5  # a residual of more sd than this has its weight cut, as under a heavy-tailed noise
 
 
@@ -99,6 +101,27 @@ def _check_days(days: Ints, sources: Ints, options: DecompositionOptions) -> Non
         raise FitError(f"y: this fit needs values for {_FEWEST_DAYS} days or more")
 
 
+def _trust(problem: Problem) -> Floats:
+    """Little weight for a wild day, unless it is a holiday or its date is wild in other years too.
+
+    A fit would take such a day, an outage say, for its date's effect.
+    """
+    days, off = problem.days, np.zeros(len(problem.y))
+    groups = weekday_of(days) * _MOST_SOURCES + problem.sources
+    for group in np.unique(groups):
+        own = problem.y[groups == group]
+        off[groups == group] = own - ndimage.median_filter(own, min(9, len(own)), mode="mirror")
+    off /= _WILD * np.quantile(np.abs(off), 0.8) or np.inf
+    calendar, dates = problem.calendar, date_of(days)
+    holidays = np.concatenate([days[:0], *calendar.floating.values()])
+    known = np.isin(days, holidays[:, None] + np.arange(-1, 2)) | np.isin(
+        dates, [*calendar.fixed.values()]
+    )
+    alike = np.where(off > 0, *(np.bincount(dates, sign * off > 0.3)[dates] for sign in (1, -1)))
+    recurs = alike > np.maximum(np.bincount(dates)[dates] / 3, len(problem.source_names))
+    return np.where(known | recurs, 1.0, np.maximum(np.abs(off), 1.0) ** -4)
+
+
 class Model:
     """Fitted twice: the first pass shows which special days are prominent, and the outliers."""
 
@@ -119,7 +142,7 @@ class Model:
             self._arrange([*smooth, special], [*smooth_columns, special.columns(self.days)])
             return self._regress(weights, scales, rounds)
 
-        self.weights = np.ones(len(problem.y))
+        self.weights = _trust(problem)
         self.fit = fit(self.weights, np.empty(0), 6)
         progress(0.3)
         plain = self.where["special_days"]
@@ -127,7 +150,7 @@ class Model:
         self.special.prominent = np.sort(np.argsort(-sizes)[: min(_PROMINENT, (sizes > 1).sum())])
         marked = self.special.own(problem.days)[:, self.special.prominent].sum(axis=1) > 0
         far = np.abs(self.residuals()) / (_FAR * self.unit * np.sqrt(self.fit.noise))
-        self.weights = np.where(marked, 1.0, np.maximum(far, 1.0) ** -2)
+        self.weights = np.minimum(self.weights, np.where(marked, 1.0, np.maximum(far, 1.0) ** -2))
         self.fit = fit(self.weights, self.fit.scales, 40)
         progress(0.7)
 

@@ -211,6 +211,9 @@ def test_the_unit_of_y_does_not_matter(move):
         (np.insert(steps(0, [0, 0, 5], 100), 100, 1e150), [201]),
         (steps(0, [0, 4] * 5, 100), list(range(100, 1000, 100))),
         (steps(0, [0, 6], 1000) + 8 * np.sin(np.arange(2000) * 2 * np.pi / 96), [1000]),
+        (steps(0, np.cumsum([0, 5, 5, -5, 5, -5, -5, 5]), 20), list(range(20, 160, 20))),
+        (np.round(steps(0, [66.7], 500) * 0.3), []),
+        (100.0 * (np.random.default_rng(0).random(400) < np.repeat([0.05, 0.9], 200)), [200]),
         (["a"] * 40 + ["b", "c"] * 20, [40]),
     ],
 )
@@ -250,6 +253,20 @@ def test_a_family_that_does_not_fit_is_not_ok():
         checks = changepoints(y, family=family, count=1)["diagnostics"]
         assert not checks["ok"]
         assert "changes may be false" in checks["warnings"][0]
+
+
+def test_a_clean_change_of_category_is_ok():
+    assert changepoints(["up"] * 50 + ["down"] * 50)["diagnostics"]["ok"]
+
+
+def test_a_quiet_segment_keeps_its_own_noise_beside_a_loud_one():
+    y = steps(0, [0], 400) * np.repeat([30, 1], [300, 100]) + np.repeat([1000, 0], [300, 100])
+    assert changepoints(y)["parameters"]["sigma[1]"]["mean"] == pytest.approx(1, abs=0.25)
+
+
+def test_more_changes_than_the_data_has_stay_affordable_and_are_noted():
+    result = changepoints(steps(0, [0, 1], 2500), count=10)
+    assert "more than the data shows" in result["diagnostics"]["notes"][0]
 
 
 def test_draws_agree_with_the_exact_moments():

@@ -77,6 +77,13 @@ def test_a_special_day_may_grow():
     assert np.log1p([early, late]) == pytest.approx([-0.1, -0.4], abs=0.04)
 
 
+def test_one_outage_is_not_its_dates_effect():
+    result = decompose(y=np.where(np.arange(KNOWN) == 800, 1.0, SALES[:KNOWN]), country="US")
+    assert result["special_days"][str(DATES[800])[5:]]["mean"] == pytest.approx(0, abs=0.02)
+    assert result["parameters"]["sigma"]["mean"] == pytest.approx(0.015, rel=0.1)
+    assert result["diagnostics"]["outliers"] >= 1
+
+
 def test_balanced_special_days_sum_to_nothing():
     effects = decompose(country="US", balanced=True)["components"]["special_days"]["mean"]
     winter = np.log1p(effects[300:420])
@@ -97,6 +104,7 @@ def test_a_second_source_gets_an_offset():
 @pytest.mark.parametrize("y", [np.log(SALES[:60]) - 7, np.full(60, 5.0)])
 def test_a_short_series_of_any_sign_is_fitted(y):
     result = decompose(DATES[:60], y)
+    assert "12-25" not in result["special_days"]
     assert result["log"] == (y.min() > 0)
     assert np.abs(result["fitted"]["mean"] - y).max() < 0.06
 

@@ -49,6 +49,13 @@ def worker(url):
 
 
 @pytest.fixture
+def server(own_redis):
+    """The only worker on its store."""
+    with Server(redis_url=own_redis) as running:
+        yield running
+
+
+@pytest.fixture
 def front(own_redis):
     """A server that runs no jobs."""
     with Server(redis_url=own_redis, job_slots=0, max_open_jobs=2) as running:

@@ -1,0 +1,77 @@
+"""`switchpoint demo`."""
+
+import contextlib
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from service.cli.flags import NO_SERVICE, Remote
+from service.errors import ServiceError
+
+if TYPE_CHECKING:
+    from service.cli.client import Client
+
+_HISTORY = 3000  # seconds
+
+
+def demo(*, port: int = 8000, where: Remote = NO_SERVICE) -> None:
+    """Start a service with lively made-up streams, which leaves nothing behind.
+
+    With --url, feed those streams to a service that is running instead.
+
+    Parameters
+    ----------
+    port
+        Port to listen on.
+    """
+    if where.url:
+        with contextlib.suppress(KeyboardInterrupt):
+            _feed(where.client(patience=float("inf")))
+        return
+    from service import server
+    from service.cli.client import Client
+    from service.config import Config
+
+    def start_feeding(address: str) -> None:
+        def feed() -> None:
+            with contextlib.suppress(ServiceError):  # the service is stopping
+                _feed(Client(address, None, patience=0))
+
+        threading.Thread(target=feed, daemon=True).start()
+
+    with tempfile.TemporaryDirectory(prefix="switchpoint-") as folder:
+        server.forget_settings()  # or the demo could write to a real store, and page someone
+        server.run(Config(port=port, data_dir=Path(folder)), start_feeding)
+
+
+def _feed(client: "Client") -> None:
+    import numpy as np
+
+    from service.cli.demo_data import METRICS
+
+    done = int(time.time()) - _HISTORY
+    for metric in METRICS:
+        labels = metric.labels | {"demo": "yes"}
+        client.call("PUT", f"/v1/streams/{metric.name}", {"labels": labels})
+    for stream in client.call("GET", "/v1/streams", label="demo=yes")["streams"]:
+        if stream["last_timestamp"]:
+            done = max(done, int(np.datetime64(stream["last_timestamp"][:19]).astype(int)))
+    first = True
+    while True:
+        if len(seconds := np.arange(done + 1, int(time.time()) + 1)[-_HISTORY:]):
+            body = {
+                "streams": [metric.name for metric in METRICS for _ in seconds],
+                "values": np.concatenate([metric.values(seconds) for metric in METRICS]),
+                "timestamps": np.tile(seconds, len(METRICS)),
+            }
+            client.call("POST", "/v1/observations", body, backfill=first)
+            if first:
+                print(
+                    f"Open {client.url}/ to watch {len(METRICS)} streams. Ctrl-C stops.",
+                    file=sys.stderr,
+                )
+            done, first = int(seconds[-1]), False
+        time.sleep(1 - time.time() % 1)

@@ -1,0 +1,1 @@
+"""Sending alerts to the destinations that the operator's routes name."""

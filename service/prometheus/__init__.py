@@ -1,0 +1,1 @@
+"""Taking series from Prometheus: by remote write, and by polling queries."""

@@ -1,0 +1,128 @@
+"""The use case that takes a remote write. Specifications 1.0 and 2.0 are at prometheus.io."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import TypeAdapter, ValidationError
+
+from service import metrics
+from service.config import Config
+from service.errors import TooLargeError
+from service.ingest.parts import Options, Outcome, Part
+from service.prometheus import wire
+from service.prometheus.series import METRIC, OWN_PREFIXES, stream_name
+from service.runtime import Service
+from service.stream_config import Labels
+from service.times import Times
+
+_LABELS: TypeAdapter[dict[str, str]] = TypeAdapter(Labels)
+_LIVE = Options()
+
+
+class Series(NamedTuple):
+    """What a set of labels stands for."""
+
+    metric: str
+    stream: str
+    labels: dict[str, str]
+
+
+@lru_cache(maxsize=1 << 16)
+def _identify(key: tuple[object, ...]) -> Series | None:
+    pairs = wire.label_pairs(key)
+    labels = {name: value for name, value in pairs if value}  # an empty label is an absent one
+    if METRIC not in labels or len(dict(pairs)) < len(pairs):
+        return None
+    try:
+        _LABELS.validate_python(labels)
+    except ValidationError:
+        return None
+    return Series(labels[METRIC], stream_name(labels[METRIC], labels), labels)
+
+
+@dataclass
+class Tally:
+    """What became of a request's samples. Those that are `written` need not be sent again."""
+
+    written: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    first_refusal: str = ""
+
+    def add(self, parts: list[Part]) -> None:
+        """Count the results of parts that have been applied."""
+        accepted = duplicates = 0
+        for part in parts:
+            if isinstance(result := part.result, Outcome):
+                accepted += result.receipt.accepted
+                duplicates += result.receipt.duplicates
+                if result.skipped:
+                    self.skipped += result.skipped
+            else:
+                self.skipped["refused"] += len(part.rows)
+                self.first_refusal = self.first_refusal or f"{part.stream:.200}: {result}"
+        self.written += accepted + duplicates
+        self.skipped = +self.skipped
+        metrics.count_points(accepted, duplicates)
+        for reason, count in self.skipped.items():
+            metrics.SKIPPED.labels(reason).inc(count)
+
+
+class Batch:
+    """A request's samples, gathered by series."""
+
+    def __init__(self, body: bytes, proto: str, config: Config) -> None:
+        request, self.tally = wire.Request(body, proto, config.max_inflated_bytes), Tally()
+        if len(request) > config.max_request_points:
+            raise TooLargeError(f"a request may have {config.max_request_points:,} series at most")
+        self.families, skipped = request.families(), self.tally.skipped
+        self.series: dict[str, tuple[Series, int, list[float], list[float]]] = {}
+        self.own = total = 0
+        for key, own, metric_type in request:
+            if (total := total + len(samples := own.samples)) > config.max_request_points:
+                raise TooLargeError(
+                    f"a request may have {config.max_request_points:,} samples at most"
+                )
+            if own.histograms or own.exemplars:
+                skipped.update(histogram=len(own.histograms), exemplar=len(own.exemplars))
+            if not samples:
+                continue
+            if (series := _identify(key) if sum(map(len, key)) < 1 << 13 else None) is None:
+                skipped["bad_labels"] += len(samples)
+            elif series.metric.startswith(OWN_PREFIXES):
+                self.own += len(samples)
+            else:
+                _, _, times, values = self.series.setdefault(
+                    series.stream, (series, metric_type, [], [])
+                )
+                for sample in samples:
+                    times.append(sample.timestamp / 1000)
+                    values.append(sample.value)
+        if len(self.series) > config.max_request_streams:
+            raise TooLargeError(f"a request may have {config.max_request_streams:,} series at most")
+
+
+async def write(service: Service, batch: Batch) -> Tally:
+    """Store what can be used. Our own series count as written, so that senders do not complain."""
+    found, counters = batch.series.values(), service.counters
+    await counters.learn(batch.families, {series.metric for series, *_ in found})
+    reading = lru_cache(None)(counters.reading)
+    parts = [
+        Part(
+            series.stream,
+            np.array(values),
+            Times(np.array(times)),
+            range(len(values)),
+            _LIVE,
+            series.labels,
+            reading(series.metric, metric_type),
+        )
+        for series, metric_type, times, values in found
+    ]
+    await service.writer.queue.submit(parts)
+    batch.tally.add(parts)
+    batch.tally.written += batch.own
+    metrics.SKIPPED.labels("own").inc(batch.own)
+    return batch.tally
