@@ -11,7 +11,7 @@ run: $(UV)  ## serve on loopback; pass flags as ARGS="--port 9000"
 test: $(UV)
 	$(RUN) pytest $(ARGS)
 
-test-e2e: $(UV)  ## needs Chromium, promtool, git and the package index
+test-e2e: $(UV)  ## needs Chromium, Prometheus, Alertmanager, git and the package index
 	$(RUN) pytest -m e2e $(ARGS)
 
 test-reference: $(UV)  ## needs DATA=folder of reference data

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from pydantic_core import to_json
 
 from detector import Change, Settings, explain
+from service import repeats
 from service.errors import InvalidError
 
 MAX_NAME_LENGTH = 1024
@@ -69,11 +70,15 @@ class LeastSize(BaseModel):
 class AlertRule(LeastSize):
     """Which of a stream's changes are alerts. By default, all."""
 
+    repeats: bool = Field(True, description="Whether a restless stream's returns are alerts.")
     muted: bool = False
 
-    def passes(self, change: Change) -> bool:
-        """Whether a change is an alert."""
-        return not self.muted and self.admits(change.direction, change.size, change.relative_change)
+    def judge(self, change: Change, levels: bytes) -> tuple[bool, bytes]:
+        """Whether a change is an alert; and, as `repeats` keeps them, the levels after it."""
+        if not self.admits(change.direction, change.size, change.relative_change):
+            return False, levels
+        repeat, levels = (False, levels) if self.repeats else repeats.note(levels, change)
+        return not (self.muted or repeat), levels
 
 
 class StreamConfig(Settings):
@@ -110,14 +115,23 @@ class Template(BaseModel):
 _DEFAULT = StreamConfig()
 
 
-def config_for_new(templates: list[Template], name: str, labels: dict[str, str]) -> StreamConfig:
-    """The first matching template's settings, or the defaults, with the write's own labels."""
+def config_for_new(
+    templates: list[Template],
+    name: str,
+    labels: dict[str, str],
+    alert: dict[str, Any] | None = None,
+) -> StreamConfig:
+    """The first matching template's settings, or the defaults, with the write's own labels.
+
+    `alert` has the write's own defaults for the alert rule, which a template's fields override.
+    """
     config = _DEFAULT
     for template in templates:
         if template.labels.items() <= labels.items() and fnmatchcase(name, template.name):
             config = template.settings
             break
-    return patched(config, {"labels": labels}) if labels else config
+    rule = (alert or {}) | config.alert.model_dump(exclude_unset=True)
+    return patched(config, {"labels": labels, "alert": rule}) if labels or alert else config
 
 
 def patched(config: StreamConfig, patch: dict[str, Any]) -> StreamConfig:

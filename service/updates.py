@@ -49,10 +49,10 @@ async def preview(
 ) -> Document:
     """The changes that other settings would have found in the retained history."""
     config, replay = await _rehearse(service, name, patch, if_match)
-    changes = [
-        change_document(change, name, config.timezone) | {"alert": config.alert.passes(change)}
-        for change in replay.changes
-    ]
+    changes, levels = [], b""
+    for change in replay.changes:
+        alert, levels = config.alert.judge(change, levels)
+        changes.append(change_document(change, name, config.timezone) | {"alert": alert})
     return {"config": orjson.Fragment(config.stored), "changes": changes}
 
 

@@ -56,7 +56,7 @@ class Server:
     def __init__(self, *flags, command=(COMMAND,), cwd=None, **settings):
         variables = {f"SWITCHPOINT_{name.upper()}": str(value) for name, value in settings.items()}
         self.process = subprocess.Popen(
-            [*command, "serve", "--port", "0", *map(str, flags)],
+            [*command, "serve", *["--port", "0"] * ("--port" not in flags), *map(str, flags)],
             env=os.environ | variables,
             cwd=cwd,
             stdout=subprocess.PIPE,

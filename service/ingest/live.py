@@ -27,7 +27,7 @@ _LEAST_PENDING_KEPT = 4096  # rows that may wait behind a run of missing values,
 class LiveStream:
     """A copy of a stream at one version. After `apply`, keep it only if the edit is committed."""
 
-    __slots__ = ("config", "detector", "head", "keys", "meter", "sealed_rows", "tail")
+    __slots__ = ("config", "detector", "head", "keys", "levels", "meter", "sealed_rows", "tail")
 
     def __init__(
         self, name: str, config: StreamConfig, head: Head, detector: Detector, tail: Tail
@@ -37,7 +37,7 @@ class LiveStream:
         self.head = head
         self.detector = detector
         self.tail = tail
-        self.meter = b""
+        self.meter = self.levels = b""
         self.sealed_rows: Rows | None = None  # fetched for a write that reaches back past the tail
 
     @classmethod
@@ -56,7 +56,7 @@ class LiveStream:
         if len(since):
             detector.update_encoded(since[:, VALUE].copy(), since[:, TIME].copy())
         self = cls(name, read_config(stored.config), stored.head, detector, stored.tail)
-        self.meter = stored.meter
+        self.meter, self.levels = stored.meter, stored.levels
         return self
 
     def reaches_back_to(self, parts: list[Part]) -> float | None:
@@ -177,7 +177,11 @@ class LiveStream:
 
     def _announce(self, change: Change, edit: Edit, backfill: bool) -> bytes:
         head, config = self.head, self.config
-        alert = not backfill and config.alert.passes(change)
+        passes, levels = config.alert.judge(change, self.levels)
+        if levels != self.levels:
+            self.levels = levels
+            edit.set_levels(levels)
+        alert = passes and not backfill
         head.changes, head.announced = head.changes + 1, change.interval[1]
         head.last_change = math.nan if change.timestamp is None else change.timestamp
         document = to_json(

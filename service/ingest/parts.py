@@ -81,6 +81,7 @@ class Part:
     options: Options
     labels: dict[str, str] | None = None  # for a stream that this part creates
     reading: Reading | None = None  # set if the points are Prometheus samples
+    alert: dict[str, Any] | None = None  # defaults for the rule of a stream that it creates
     earlier: Receipt | None = None  # found in the store: this part is a retry
     result: Outcome | ServiceError | None = None
 

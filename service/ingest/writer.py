@@ -68,8 +68,9 @@ class Writer:
                     await ensure_compiled(read_config(stored.config).model)
                     streams[name] = LiveStream.load(name, stored)
                 elif (room := room - 1) >= 0:
-                    labels = next((part.labels for part in round_.parts[name]), None) or {}
-                    config = config_for_new(self._config.templates, name, labels)
+                    given = ((part.labels or {}, part.alert) for part in round_.parts[name])
+                    labels, alert = next(given, ({}, None))
+                    config = config_for_new(self._config.templates, name, labels, alert)
                     await ensure_compiled(config.model)
                     streams[name] = LiveStream.new(name, config)
                 else:

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
@@ -13,7 +13,7 @@ from service.config import Config
 from service.errors import TooLargeError
 from service.ingest.parts import Options, Outcome, Part
 from service.prometheus import wire
-from service.prometheus.series import METRIC, OWN_PREFIXES, stream_name
+from service.prometheus.series import METRIC, OWN_PREFIXES, alert_rule, stream_name
 from service.runtime import Service
 from service.stream_config import Labels
 from service.times import Times
@@ -28,6 +28,7 @@ class Series(NamedTuple):
     metric: str
     stream: str
     labels: dict[str, str]
+    alert: dict[str, Any]
 
 
 @lru_cache(maxsize=1 << 16)
@@ -40,7 +41,9 @@ def _identify(key: tuple[object, ...]) -> Series | None:
         _LABELS.validate_python(labels)
     except ValidationError:
         return None
-    return Series(labels[METRIC], stream_name(labels[METRIC], labels), labels)
+    return Series(
+        labels[METRIC], stream_name(labels[METRIC], labels), labels, alert_rule(labels[METRIC])
+    )
 
 
 @dataclass
@@ -118,6 +121,7 @@ async def write(service: Service, batch: Batch) -> Tally:
             _LIVE,
             series.labels,
             reading(series.metric, metric_type),
+            series.alert,
         )
         for series, metric_type, times, values in found
     ]

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from typing import Any
 
 import orjson
 
@@ -11,6 +12,21 @@ METRIC = "__name__"
 OWN_PREFIXES = ("switchpoint_", "switchpoint:")  # a Prometheus that scrapes us would feed them back
 
 _PLAIN = re.compile(r"[a-zA-Z_:][a-zA-Z0-9_:]*")
+
+
+# Nobody chose these series one by one, so only a plain move to somewhere new is an alert.
+_RULE: dict[str, Any] = {"min_relative_change": 0.15, "repeats": False}
+_NEVER_NEWS = re.compile(
+    r""".*_bucket  # a histogram's _count and _sum tell of the same change, once
+    | .*_(created|timestamp|timestamp_seconds|(start|boot|last_\w+)_time_seconds)  # clock readings
+    | go_(memstats|gc|memory_classes)_.*  # the workings of a garbage collector""",
+    re.VERBOSE,
+)
+
+
+def alert_rule(metric: str) -> dict[str, Any]:
+    """The defaults for the stream of a series that remote write brings."""
+    return _RULE | {"muted": True} if _NEVER_NEWS.fullmatch(metric) else _RULE
 
 
 def stream_name(metric: str, labels: dict[str, str]) -> str:

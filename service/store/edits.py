@@ -42,6 +42,10 @@ class Edit:
         """Store how the stream's samples are read, with a counter's last one."""
         self.commands.append(("HSET", self.keys.main, "meter", meter))
 
+    def set_levels(self, levels: bytes) -> None:
+        """Store the range of levels that the stream has lately been through."""
+        self.commands.append(("HSET", self.keys.main, "levels", levels))
+
     def set_config(self, config: bytes, labels: dict[str, str]) -> None:
         """Store the settings, and list the stream under its name and its labels."""
         self.commands.append(("HSET", self.keys.main, "config", config))

@@ -42,6 +42,7 @@ class Stored(NamedTuple):
     state: bytes
     tail: Tail
     meter: bytes
+    levels: bytes
 
 
 def new_token() -> str:
@@ -207,6 +208,6 @@ def _verdict(reply: int | list[bytes] | UnavailableError) -> Verdict:
     return bool(reply) if isinstance(reply, int) else reply
 
 
-def _stored(packed_head: bytes, config: bytes, state: bytes, tail: bytes, meter: bytes) -> Stored:
+def _stored(packed_head: bytes, config: bytes, state: bytes, tail: bytes, *more: bytes) -> Stored:
     head = Head.unpack(packed_head)
-    return Stored(head, config, state, Tail.unpack(head.sealed, tail), meter)
+    return Stored(head, config, state, Tail.unpack(head.sealed, tail), *more)

@@ -1,0 +1,24 @@
+"""Telling when a restless stream has only gone back to where it has lately been."""
+
+import struct
+
+from detector import Change
+
+_MEMORY = 1000  # points with no change, after which a stream's earlier levels are forgotten
+_FREE = 2  # changes that are never repeats: one away, and one back
+_MARGIN = 0.25  # of the range so far, by which a level must pass it to be new
+_RANGE = struct.Struct("<2d2q")  # the lowest and highest level, the changes, and the last's index
+
+
+def note(stored: bytes, change: Change) -> tuple[bool, bytes]:
+    """Whether a change is a repeat, and the stream's range after it."""
+    before, after = change.before.level, change.after.level
+    if before is None or after is None or change.kind == "spread":
+        return False, stored
+    low, high, count, last = _RANGE.unpack(stored) if stored else (0.0, 0.0, 0, 0)
+    if not count or change.index - last > _MEMORY:
+        low, high, count = before, before, 0
+    low, high = min(low, before), max(high, before)
+    reach = _MARGIN * (high - low)
+    repeat = count >= _FREE and low - reach <= after <= high + reach
+    return repeat, _RANGE.pack(min(low, after), max(high, after), count + 1, change.index)
