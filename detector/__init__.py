@@ -6,7 +6,7 @@ from detector.errors import DetectorError, FitError, ObservationError, SettingsE
 from detector.models import compile_model
 from detector.online import Detector
 from detector.results import Change, Forecast, Regime, Result, RunLength, Step
-from detector.settings import Settings, explain, parse_settings
+from detector.settings import Settings, Timezone, explain, parse_settings
 from detector.zscore import moving_zscore
 
 __all__ = [
@@ -24,6 +24,7 @@ __all__ = [
     "SettingsError",
     "StateError",
     "Step",
+    "Timezone",
     "compile_model",
     "detect",
     "explain",

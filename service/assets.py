@@ -7,6 +7,13 @@ from pathlib import Path
 
 
 @cache
+def names() -> frozenset[str]:
+    """All that there are."""
+    ours = (resources.files(__package__) / "web").iterdir()
+    return frozenset({"plotly.js", *(file.name for file in ours)})
+
+
+@cache
 def read(name: str) -> bytes:
     """A file's bytes."""
     if name == "plotly.js":  # the package is needed only for this file, so it is never imported

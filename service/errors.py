@@ -72,6 +72,10 @@ class InvalidError(ServiceError):
     status = 422
 
 
+class EmptyError(InvalidError):
+    """A file has no rows of data."""
+
+
 class UnavailableError(ServiceError):
     """The store is down or full, or the service is overloaded. A retry may work."""
 

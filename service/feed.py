@@ -113,6 +113,12 @@ class Feed:
         await self._read(int(cursor), 1)
         return int(cursor)
 
+    async def cursor_before(self, count: int) -> str:
+        """The cursor that this many of the newest changes come after, or as many as are kept."""
+        newest = await self._store.newest()
+        kept = await self._store.read(max(newest - count, 0), 1) if count else []
+        return str(kept[0][0] - 1 if kept else newest)
+
     async def _read(self, after: int | None, limit: int) -> list[Entry]:
         stored = await self._store.read(after or 0, limit)
         if after is not None and stored and stored[0][0] != after + 1:

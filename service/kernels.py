@@ -1,10 +1,8 @@
 """Compiling a model without stalling the event loop or puzzling a user."""
 
 import asyncio
-import contextlib
 import sys
 import threading
-from collections.abc import Iterator
 from typing import get_args
 
 from detector import Settings, compile_model
@@ -12,15 +10,14 @@ from detector import Settings, compile_model
 _ready: set[str] = set()
 
 
-@contextlib.contextmanager
-def notice_if_slow() -> Iterator[None]:
-    """Tell someone at a terminal why nothing is happening, if the block has to compile."""
+def compile_with_notice(model: str) -> None:
+    """Compile a model if need be, and tell someone at a terminal why nothing is happening."""
     text = "Compiling the model. This happens once, and takes up to half a minute."
     timer = threading.Timer(2.0, print, [text], {"file": sys.stderr})
     if sys.stderr.isatty():
         timer.start()
     try:
-        yield
+        compile_model(model)
     finally:
         timer.cancel()
 

@@ -1,74 +1,110 @@
-"""The use case that finds a file's changes with no server."""
+"""The use case that finds a file's changes without storing anything."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
-from zoneinfo import ZoneInfo
 
-from detector import Change, DetectorError, compile_model, detect, parse_settings
-from service.documents import Document, change_document, what_changed
+import numpy as np
+
+from detector import (
+    Change,
+    Detector,
+    DetectorError,
+    Floats,
+    ObservationError,
+    Result,
+    Settings,
+    detect,
+    parse_settings,
+)
+from service.documents import Document, change_document
 from service.errors import InvalidError
-from service.files.series import FileOptions, read_observations
-from service.kernels import notice_if_slow
-from service.times import as_datetime, in_zone
+from service.files.series import Series
+from service.times import as_datetime64
 
-_FEWEST_POINTS = 10  # two regimes of the least length
+FEWEST_POINTS = 20  # the warm-up: with fewer, finding no change says little
+
+
+def checked_settings(given: dict[str, Any]) -> Settings:
+    """The detector's settings, from a user's."""
+    try:
+        return parse_settings(given)
+    except DetectorError as error:
+        raise InvalidError(str(error)) from None
 
 
 @dataclass
-class Report:
-    """A series' changes."""
+class Finding:
+    """One series in time order, and what was found in it."""
 
     name: str
-    points: int  # that are not missing
-    changes: list[Change]
+    values: Any
+    numbers: Floats  # the values as the detector took them
+    times: Floats | None
+    label_name: str | None
+    labels: list[str] | None
+    result: Result
     timezone: str
 
-    def document(self) -> Document:
-        """As JSON."""
-        changes = [change_document(change, self.name, self.timezone) for change in self.changes]
-        return {"changes": changes, "points": self.points}
+    @property
+    def points(self) -> int:
+        """Those that are not missing."""
+        return int(np.count_nonzero(~np.isnan(self.numbers)))
 
-    def text(self) -> str:
-        """As a table for a terminal."""
-        where = f"{self.points:,} point{'s' * (self.points != 1)} of {self.name!r}"
-        if not self.changes:
-            too_few = ", which is too few to judge" if self.points < _FEWEST_POINTS else ""
-            return f"No changes in {where}{too_few}."
-        rows = [("index", "when", "probability", "change")]
-        rows += [
-            (str(change.index), when, f"{change.probability:.3f}", what_changed(change))
-            for change, when in zip(self.changes, self._dates(), strict=True)
-        ]
-        columns = [column for column in zip(*rows, strict=True) if column[1]]
-        padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
-        table = "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
-        count = len(self.changes)
-        return f"{count} change{'s' * (count > 1)} in {where}\n\n{table}"
+    def document(self, change: Change) -> Document:
+        """A change as JSON."""
+        label = {"label": self.labels[change.index]} if self.labels else {}
+        return change_document(change, self.name, self.timezone) | label
 
-    def _dates(self) -> list[str]:
-        zone = ZoneInfo(self.timezone)
-        dates = [
-            "" if c.timestamp is None else str(as_datetime(c.timestamp).astimezone(zone))[:19]
-            for c in self.changes
-        ]
-        whole_days = all(date.endswith("00:00:00") for date in dates)
-        return [date[:10] for date in dates] if whole_days else dates
+    def columns(self, rows: Any) -> Document:
+        """Some rows with their scores."""
+        columns: Document = {"stream": [self.name] * len(rows), "index": rows}
+        if self.times is not None:
+            columns["timestamp"] = as_datetime64(self.times[rows])
+        if self.labels:
+            columns["label"] = [self.labels[row] for row in rows]
+        text = isinstance(self.values, list)
+        columns["value"] = [self.values[row] for row in rows] if text else self.values[rows]
+        return columns | {"score": self.result.scores[rows], "outlier": self.result.outliers[rows]}
+
+    def top(self, share: float) -> Any:
+        """The rows of the highest-scoring share of the scored points, highest first."""
+        scored = np.flatnonzero(~np.isnan(self.result.scores))
+        count = int(np.ceil(round(share * len(scored), 9)))
+        return scored[np.argsort(-self.result.scores[scored], kind="stable")[:count]]
 
 
-def detect_in_file(data: bytes, options: FileOptions, given: dict[str, Any]) -> Report:
-    """Rows are put in time order first, as the service does with a request's."""
-    try:
-        settings = parse_settings(given)
-        series = read_observations(data, options, as_text=bool(settings.levels))
-        values, times = series.values, None
-        if series.times:
-            times = in_zone(series.times, settings.timezone)
-            order = times.argsort(kind="stable")
-            values, times = [values[row] for row in order.tolist()], times[order]
-        with notice_if_slow():
-            compile_model(settings.model)
-        result = detect(values, times, **given)
-    except DetectorError as error:
-        raise InvalidError(str(error)) from None
-    points = sum(value is not None and value == value for value in values)
-    return Report(series.name, points, result.changes, settings.timezone)
+def find_changes(
+    found: list[Series], settings: Settings, progress: Callable[[float], None] = lambda _: None
+) -> list[Finding]:
+    """Run the detector over each series."""
+    findings, encode = [], Detector(settings).encode
+    for number, series in enumerate(found):
+        progress(number / len(found))
+        values, times, rows = series.in_order(settings.timezone)
+        try:
+            numbers, result = encode(values), detect(values, times, **dict(settings))
+        except ObservationError as error:
+            where = "" if error.row is None else f"row {rows[error.row] + 1} of the data, "
+            raise InvalidError(f"{where}{series.name!r:.60}: {error.reason}") from None
+        column = series.labels
+        label_name = column.name if column else None
+        labels = [column.cells[row] for row in rows] if column else None
+        findings.append(
+            Finding(
+                series.name, values, numbers, times, label_name, labels, result, settings.timezone
+            )
+        )
+    return findings
+
+
+def document(findings: list[Finding]) -> Document:
+    """As JSON."""
+    return {
+        "changes": [each.document(change) for each in findings for change in each.result.changes],
+        "points": sum(each.points for each in findings),
+        "series": [
+            {"name": each.name, "points": each.points, "too_short": each.points < FEWEST_POINTS}
+            for each in findings
+        ],
+    }

@@ -15,11 +15,11 @@ import uvicorn
 from pydantic import SecretStr
 from uvicorn.supervisors import Multiprocess
 
-from detector import Settings, compile_model
+from detector import Settings
 from service.config import Config, is_loopback
 from service.errors import StartupError
 from service.jobs.worker import working
-from service.kernels import notice_if_slow
+from service.kernels import compile_with_notice
 from service.runtime import running
 from service.store.connection import Connection
 from service.store.embedded import embedded_redis, running_redis
@@ -55,8 +55,7 @@ def run(config: Config, listening: Callable[[str], None] = lambda _: None) -> No
             url = stack.enter_context(embedded_redis(config.data_dir, config.redis_server))
             store = f"in {config.data_dir}"
         asyncio.run(_check_store(url))
-        with notice_if_slow():
-            compile_model(Settings().model)  # once, rather than in every worker
+        compile_with_notice(Settings().model)  # once, rather than in every worker
         # Workers are new processes, which read their settings from the environment.
         os.environ["SWITCHPOINT_REDIS_URL"] = url
         os.environ["SWITCHPOINT_HOST"] = config.host

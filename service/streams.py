@@ -1,7 +1,6 @@
-"""The use cases that create, read, list and delete streams."""
+"""The use cases that create, read and delete streams."""
 
 import asyncio
-import base64
 import contextlib
 import math
 import time
@@ -12,7 +11,7 @@ import orjson
 
 from service import history, metrics
 from service.documents import Document, regime_document
-from service.errors import ConflictError, InvalidError, UnavailableError
+from service.errors import ConflictError, UnavailableError
 from service.ingest.live import LiveStream
 from service.kernels import ensure_compiled
 from service.runtime import Service
@@ -84,12 +83,14 @@ async def load_with_rows(service: Service, name: str) -> tuple[LiveStream, Rows]
     return (stream := await load(service, name)), await rows_of(service, stream)
 
 
-def _outline(stream: Listed) -> Document:
+def outline(stream: Listed) -> Document:
+    """A stream, as far as its head and settings show it."""
     head = stream.head
     return {
         "name": stream.name,
         "count": head.count,
         "status": "warming_up" if head.warmup_left else "running",
+        "by_index": head.by_index,
         "config": orjson.Fragment(stream.config),
         "version": head.config_version,
         "warmup_left": head.warmup_left,
@@ -105,7 +106,7 @@ def describe(stream: LiveStream) -> Document:
     """A stream, with its current regime and its forecast."""
     regime, forecast = stream.detector.regime(), stream.detector.forecast()
     run_length = stream.head.run_length
-    return _outline(Listed(stream.keys.name, stream.head, stream.config.stored)) | {
+    return outline(Listed(stream.keys.name, stream.head, stream.config.stored)) | {
         "regime": regime and regime_document(regime) | {"expected_run_length": run_length},
         "forecast": forecast and {k: v for k, v in asdict(forecast).items() if v is not None},
     }
@@ -114,31 +115,6 @@ def describe(stream: LiveStream) -> Document:
 async def run_length(service: Service, name: str) -> Document:
     """The run-length posterior now."""
     return asdict((await load(service, name)).detector.run_length())
-
-
-async def page(
-    service: Service, prefix: str, labels: dict[str, str], cursor: str | None, limit: int
-) -> Document:
-    """Streams in name order. The cursor is None on the last page."""
-    try:
-        after = base64.b64decode(cursor or "", b"-_", validate=True).decode()
-    except ValueError:
-        raise InvalidError("after: this is not a cursor of /v1/streams") from None
-    indexed = next(iter(labels.items()), None)
-    found: list[Listed] = []
-    while len(found) <= limit:
-        names = await service.store.names(limit + 1, after, prefix, indexed)
-        found += [
-            stream
-            for stream in await service.store.listed(names)
-            if not labels or labels.items() <= read_config(stream.config).labels.items()
-        ]
-        if len(names) <= limit:
-            break
-        after = names[-1]
-    more = len(found) > limit
-    last = base64.urlsafe_b64encode(found[limit - 1].name.encode()).decode() if more else None
-    return {"streams": [_outline(stream) for stream in found[:limit]], "cursor": last}
 
 
 async def delete(service: Service, name: str) -> None:

@@ -2,7 +2,8 @@
 
 import hashlib
 import hmac
-from urllib.parse import urlsplit
+import re
+from urllib.parse import unquote_to_bytes, urlsplit
 
 from pydantic import SecretStr
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -11,7 +12,7 @@ from service.api import problems
 from service.config import Config, is_loopback
 from service.errors import ForbiddenError, ServiceError, UnauthorizedError
 
-_OPEN_PATHS = ("/healthz", "/readyz")
+_OPEN_PATHS = re.compile(r"/(healthz|readyz|static/[^/]+)?")
 _WRITING_SOCKET = "/v1/ws/observations"
 
 
@@ -31,7 +32,7 @@ class Access:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
-        if scope["type"] != "lifespan" and scope["path"] not in _OPEN_PATHS:
+        if scope["type"] != "lifespan" and not _OPEN_PATHS.fullmatch(scope["path"]):
             headers = dict(scope["headers"])
             try:
                 if self._readers:
@@ -45,6 +46,8 @@ class Access:
     def _check_key(self, scope: Scope, headers: dict[bytes, bytes]) -> None:
         scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
         key = key.strip() if scheme.lower() == b"bearer" else headers.get(b"x-api-key", b"")
+        for offer in scope.get("subprotocols", ()):  # a browser cannot set a WebSocket's headers
+            key = unquote_to_bytes(offer[4:]) if offer.startswith("key.") else key
         given = hashlib.sha256(key).digest()
         if not sum(hmac.compare_digest(given, known) for known in self._readers):
             raise UnauthorizedError("send a valid API key, as `Authorization: Bearer KEY`")

@@ -12,6 +12,7 @@ from service.api import (
     observations,
     openapi,
     operations,
+    page,
     problems,
     remote_write,
     snapshots,
@@ -56,6 +57,7 @@ def create_app(config: Config | None = None) -> FastAPI:
         socket_writes,
         subscriptions,
         operations,
+        page,
     ):
         app.include_router(routes.router)
     problems.install(app)

@@ -74,10 +74,9 @@ def one_from_json(name: str, body: bytes, options: Options, config: Config) -> P
 def one_from_file(
     name: str, body: bytes, how: FileOptions, as_text: bool, options: Options, config: Config
 ) -> Part:
-    """The part in a CSV body."""
+    """The part in a body that is a file."""
     series = read_observations(body, how, config.max_request_points, as_text)
-    values = parts.read_values(series.values, config)
-    return Part(name, values, series.times, series.rows, options)
+    return Part(name, series.values, series.times, series.rows, options)
 
 
 def many_from_json(body: bytes, options: Options, config: Config) -> list[Part]:

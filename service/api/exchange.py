@@ -52,7 +52,9 @@ async def accepted(socket: WebSocket, service: Service) -> AsyncIterator[None]:
         raise UnavailableError(f"this process has its limit of {service.sockets} WebSockets")
     service.sockets += 1
     try:
-        await socket.accept()
+        await socket.accept(
+            "switchpoint" if "switchpoint" in socket.scope["subprotocols"] else None
+        )
         yield
     finally:
         service.sockets -= 1

@@ -17,7 +17,14 @@ router = APIRouter(prefix="/v1", tags=["observations"])
 
 Query = TypeVar("Query", bound=BaseModel)
 _DEFAULTS: dict[type[BaseModel], Any] = {kind: kind() for kind in (WriteQuery, StreamWriteQuery)}
-_FILE_TYPES = ("text/csv", "text/tab-separated-values")
+_FILE_TYPES = (
+    "text/csv",
+    "text/tab-separated-values",
+    "application/jsonl",
+    "application/x-ndjson",
+    "application/vnd.",  # Parquet and xlsx; and CSV, as Windows knows it
+    "application/octet-stream",
+)
 _KEY = {
     "name": "Idempotency-Key",
     "in": "header",

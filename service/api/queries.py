@@ -4,10 +4,11 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from detector import Timezone
 from detector.fits import KindName
 from service.api.schemas import JobStatus
 from service.feed import Filter
-from service.files.series import FileOptions
+from service.files.series import FileOptions, ManyOptions
 from service.stream_config import parse_label_filters
 
 
@@ -55,6 +56,8 @@ class StreamsQuery(Resume, _Labelled):
     """For a page of streams."""
 
     prefix: str = ""
+    search: str = Field("", max_length=1024, description="Words that the name must all have.")
+    recent: int = Field(0, ge=0, le=128, description="Add this many of each one's last values.")
     limit: int = Field(100, ge=1, le=10_000)
 
 
@@ -86,6 +89,22 @@ class FeedQuery(Resume, _Labelled):
 
 class FeedPaging(FeedQuery, Paging):
     """For a page of the feed."""
+
+    recent: int | None = Field(None, ge=0, le=10**9, description="Start this many from the end.")
+
+
+class HeatMapQuery(NoQuery):
+    """For the run-length posterior over a range of rows."""
+
+    from_index: int = Field(-20_000, gt=-(2**53), lt=2**53, description="Negative counts back.")
+    to_index: int | None = Field(None, ge=0, lt=2**53, description="The last row, included.")
+    columns: int = Field(400, ge=1, le=2000, description="At most this many rows are shown.")
+
+
+class DetectQuery(NoQuery, ManyOptions):
+    """For a file whose changes are wanted."""
+
+    timezone: Timezone = "UTC"
 
 
 class ScoresQuery(NoQuery):

@@ -189,6 +189,7 @@ class StreamOutline(_Reply):
     name: str
     count: int
     status: Literal["warming_up", "running"]
+    by_index: bool = Field(description="Its first points had no timestamps.")
     config: StreamConfig
     version: int = Field(description="Of the settings, from 1.")
     warmup_left: int
@@ -265,11 +266,18 @@ class Snapshots(_Reply):
     cursor: str | None
 
 
+class ListedStream(StreamOutline):
+    """A stream in a list."""
+
+    recent: list[float | None] | None = Field(None, description="Given `recent`.")
+
+
 class Streams(_Reply):
     """A page of streams in name order. `cursor` is null on the last."""
 
-    streams: list[StreamOutline]
+    streams: list[ListedStream]
     cursor: str | None
+    total: int = Field(description="Of all streams, whatever the filters.")
 
 
 class RunLength(_Reply):
@@ -279,6 +287,24 @@ class RunLength(_Reply):
     shortest: list[int]
     longest: list[int]
     probability: list[float]
+
+
+class HeatMap(_Reply):
+    """`probability` has a row for each bin, from its `run_length` up, and a column a point."""
+
+    index: list[int]
+    timestamp: list[datetime]
+    run_length: list[int]
+    probability: list[list[float]]
+
+
+class Detected(_Reply):
+    """A file's changes, as `switchpoint detect --json` prints them."""
+
+    changes: list[dict[str, Any]]
+    points: int
+    series: list[dict[str, Any]]
+    report: dict[str, Any] = Field(description="The tables and figures that the web page shows.")
 
 
 class Job(_Reply):

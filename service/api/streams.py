@@ -6,10 +6,17 @@ from typing import Annotated, Any
 import orjson
 from fastapi import APIRouter, Header, Query, Request, Response
 
-from service import history, streams, updates
+from service import heat_map, history, listing, streams, updates
 from service.api import openapi, schemas
 from service.api.exchange import SMALL_BODY, Name, Running, parse_json, read_body, reply
-from service.api.queries import FeedPaging, Paging, ScoresQuery, StreamsQuery, UpdateQuery
+from service.api.queries import (
+    FeedPaging,
+    HeatMapQuery,
+    Paging,
+    ScoresQuery,
+    StreamsQuery,
+    UpdateQuery,
+)
 from service.files.export import to_csv
 from service.ingest.live import LiveStream
 from service.jobs import desk
@@ -27,7 +34,8 @@ def stream_reply(stream: LiveStream, status: int = 200, **more: Any) -> Response
 async def list_streams(service: Running, query: Annotated[StreamsQuery, Query()]) -> Response:
     """Streams in name order."""
     labels = parse_label_filters(query.label)
-    return reply(await streams.page(service, query.prefix, labels, query.after, query.limit))
+    wanted = listing.Wanted(query.prefix, labels, query.search.casefold().split())
+    return reply(await listing.page(service, wanted, query.after, query.limit, query.recent))
 
 
 @router.put(
@@ -107,6 +115,16 @@ async def read_run_length(service: Running, name: Name) -> Response:
     return reply(await streams.run_length(service, name))
 
 
+@router.get("/streams/{name}/run-length/history", response_model=schemas.HeatMap)
+async def read_run_length_history(
+    service: Running, name: Name, query: Annotated[HeatMapQuery, Query()]
+) -> Response:
+    """The run-length posterior after each of some rows, under the stream's present settings."""
+    return reply(
+        await heat_map.read(service, name, query.from_index, query.to_index, query.columns)
+    )
+
+
 def _page(changes: list[bytes], cursor: str) -> Response:
     return reply({"changes": [orjson.Fragment(change) for change in changes], "cursor": cursor})
 
@@ -122,4 +140,5 @@ async def read_stream_changes(
 @router.get("/changes", response_model=schemas.Changes, tags=["changes"])
 async def read_changes(service: Running, query: Annotated[FeedPaging, Query()]) -> Response:
     """All streams' changes, oldest first. The cursor also resumes `/v1/ws/changes`."""
-    return _page(*await service.feed.page(query.after, query.wanted(), query.limit))
+    after = query.after if query.recent is None else await service.feed.cursor_before(query.recent)
+    return _page(*await service.feed.page(after, query.wanted(), query.limit))

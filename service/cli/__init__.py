@@ -1,15 +1,20 @@
 """The `switchpoint` command. Commands import what they need when they run, so help is instant."""
 
+import signal
 import sys
 from importlib.metadata import version
+from typing import Any
 
-from cyclopts import App, Parameter
+from cyclopts import App, CycloptsError, Parameter
 
+from service.cli import terminal
 from service.cli.backup import backup, restore
 from service.cli.demo import demo
 from service.cli.detect import detect
 from service.cli.fit import fit
+from service.cli.send import send
 from service.cli.serve import serve
+from service.cli.watch import watch
 from service.cli.worker import worker
 from service.errors import ServiceError
 
@@ -19,21 +24,19 @@ app = App(
     version=lambda: version("switchpoint"),
     default_parameter=Parameter(negative=()),
 )
-app.command(serve)
-app.command(worker)
-app.command(detect)
-app.command(fit)
-app.command(demo)
-app.command(backup)
-app.command(restore)
+_COMMANDS: list[Any] = [demo, serve, detect, fit, send, watch, worker, backup, restore]
+for place, command in enumerate(_COMMANDS):
+    app.command(command, sort_key=place)
 
 
 def main() -> None:
     """Run a command. A mistake gets one line, and exit status 2."""
     try:
-        app()
-    except ServiceError as error:
-        print(f"switchpoint: {error}", file=sys.stderr)
+        app(exit_on_error=False, print_error=False)
+    except (ServiceError, CycloptsError) as error:
+        hint = " Try --help." * isinstance(error, CycloptsError)
+        terminal.say(" ".join(str(error).split()) + hint)
         sys.exit(2)
-    except BrokenPipeError:  # as when the output goes to `head`
+    except BrokenPipeError:  # as when the output goes to `head`, which must not pass a gate
         sys.stdout = None
+        sys.exit(128 + signal.SIGPIPE)

@@ -1,6 +1,5 @@
 """A running service, as the commands that talk to one see it."""
 
-import sys
 import time
 import uuid
 from typing import Any
@@ -8,13 +7,14 @@ from typing import Any
 import httpx
 import orjson
 
+from service.cli import terminal
 from service.errors import InvalidError, UnavailableError
 
 _LONGEST_PAUSE = 5.0
 
 
 class Client:
-    """Writes carry an idempotency key, so any request may be tried again."""
+    """Every request is tried again through a break, so a write needs its key or its times."""
 
     def __init__(self, url: str, key: str | None, patience: float = 60.0) -> None:
         self.url, self._patience, self._reached = url.rstrip("/"), patience, False
@@ -28,10 +28,22 @@ class Client:
         except httpx.InvalidURL as error:
             raise InvalidError(f"--url: {error}") from None
 
-    def call(self, method: str, path: str, body: Any = None, allow: int = 0, **query: Any) -> Any:
+    def call(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        allow: int = 0,
+        keyed: bool = True,
+        **query: Any,
+    ) -> Any:
         """The JSON of a reply that is a success, or has the allowed status."""
         content = None if body is None else orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
-        headers, pause, started = {"Idempotency-Key": uuid.uuid4().hex}, 0.1, time.monotonic()
+        headers, pause, started = (
+            {"Idempotency-Key": uuid.uuid4().hex} if keyed else {},
+            0.1,
+            time.monotonic(),
+        )
         while True:
             try:
                 reply = self._http.request(
@@ -50,7 +62,7 @@ class Client:
             if time.monotonic() - started > self._patience:
                 raise UnavailableError(f"gave up on {self.url}: {trouble}")
             if pause == 0.1:
-                print(f"switchpoint: {trouble}; trying again", file=sys.stderr)
+                terminal.say(f"{trouble}; trying again")
             time.sleep(pause)
             pause = min(2 * pause, _LONGEST_PAUSE)
         if reply.status_code == 401:

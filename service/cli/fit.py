@@ -1,11 +1,10 @@
 """`switchpoint fit`."""
 
-import sys
 from pathlib import Path
 from typing import Literal
 
 from service.cli import terminal
-from service.cli.flags import Source
+from service.cli.flags import UNAMBIGUOUS, Ambiguities, Source
 from service.errors import InvalidError
 
 
@@ -32,8 +31,7 @@ def fit(
     json: bool = False,
     html: Path | None = None,
     draws: Path | None = None,
-    decimal: Literal[".", ","] | None = None,
-    dates: Literal["dmy", "mdy", "serial", "unix"] | None = None,
+    spelling: Ambiguities = UNAMBIGUOUS,
 ) -> None:
     """Run an offline Bayesian fit on a file. Needs no server.
 
@@ -79,15 +77,10 @@ def fit(
         Write a report with plots to this file.
     draws
         Write posterior draws to this file, as JSON that ArviZ opens.
-    decimal
-        The decimal mark, if the numbers do not show it.
-    dates
-        How to read ambiguous dates: day first, month first, spreadsheet days or Unix time.
     """
     from detector import DetectorError, fits
     from service.documents import to_json
     from service.files.columns import read_columns
-    from service.files.series import Spelling
     from service.reports import document, outputs
 
     flags = {
@@ -110,8 +103,7 @@ def fit(
     given |= {name: value for name, value in flags.items() if value is not None}
     if x and x.lower() == "none":
         given["x"] = None
-    spelling = Spelling(decimal=decimal, dates=dates)
-    columns, given = read_columns(terminal.read(file), kind, given, spelling)
+    columns, given = read_columns(terminal.read(file), kind, given, spelling.options())
     try:
         with terminal.progress("Fitting") as progress:
             found = fits.fit(kind, columns, progress, **given)
@@ -120,7 +112,7 @@ def fit(
     report = outputs.describe(found)
     print(to_json(found.result).decode() if json else document.text(report))
     if json and report.warnings:
-        print(document.FAILED, *report.warnings, file=sys.stderr)
+        terminal.say(" ".join([document.FAILED, *report.warnings]))
     if html:
         terminal.write(html, document.page(document.body(report)).encode())
     if draws:

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -12,6 +12,7 @@ from service.cli import terminal
 if TYPE_CHECKING:
     from service.cli.client import Client
     from service.config import Config
+    from service.files.series import ManyOptions
 
 Source = Annotated[Path, Parameter(allow_leading_hyphen=True)]  # a file, or - for standard input
 
@@ -45,6 +46,55 @@ class Installation:
 DEFAULT = Installation()
 
 
+@Parameter(name="*", group="File")
+@dataclass(frozen=True, kw_only=True)
+class Ambiguities:
+    """What settles a file that could be read two ways.
+
+    Parameters
+    ----------
+    decimal
+        The decimal mark, if the numbers do not show it.
+    dates
+        How to read ambiguous dates: day first, month first, spreadsheet days or Unix time.
+    sheet
+        A workbook's sheet, if there are several.
+    """
+
+    decimal: Literal[".", ","] | None = None
+    dates: Literal["dmy", "mdy", "serial", "unix"] | None = None
+    sheet: str | None = None
+
+    def options(self, label: str | None = None) -> "ManyOptions":
+        """As the reader takes them."""
+        from service.files.series import ManyOptions
+
+        return ManyOptions(**vars(self), label=label)
+
+
+@Parameter(name="*", group="File")
+@dataclass(frozen=True, kw_only=True)
+class Columns(Ambiguities):
+    """Which of a file's columns are its series.
+
+    Parameters
+    ----------
+    time
+        The time column, or none. Found by its name and content if left out.
+    value
+        The value columns, with commas between them. Left out, all that could be.
+    group_by
+        Columns whose values tell the series apart, with commas between them.
+    """
+
+    time: str | None = None
+    value: str | None = None
+    group_by: str | None = None
+
+
+UNAMBIGUOUS, FOUND = Ambiguities(), Columns()
+
+
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class Remote:
@@ -53,7 +103,7 @@ class Remote:
     Parameters
     ----------
     url
-        The service's address.
+        The service's address: SWITCHPOINT_URL, or else http://127.0.0.1:8000.
     """
 
     url: str | None = None

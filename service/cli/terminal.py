@@ -8,10 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from service.errors import InvalidError
+from service.text import printable
 
 
 def read(file: Path) -> bytes:
     """A file, or standard input for -."""
+    if str(file) == "-" and sys.stdin.isatty():
+        raise InvalidError("nothing is piped in: give a file, or pipe one")
     try:
         return sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
     except OSError as error:
@@ -19,11 +22,19 @@ def read(file: Path) -> bytes:
 
 
 def write(file: Path, data: bytes) -> None:
-    """Write a file."""
+    """Write a file, or standard output for -."""
+    if str(file) == "-":
+        sys.stdout.buffer.write(data)
+        return
     try:
         file.write_bytes(data)
     except OSError as error:
         raise InvalidError(f"cannot write {file}: {error.strerror}") from None
+
+
+def say(text: str) -> None:
+    """Tell the user something, in one line that is not part of the output."""
+    print(f"switchpoint: {printable(text)}", file=sys.stderr, flush=True)
 
 
 def listed(text: str | None) -> list[str] | None:
@@ -51,6 +62,8 @@ def progress(what: str) -> Iterator[Callable[[float], None]]:
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+    with Progress(
+        console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as bar:
         task = bar.add_task(what, total=None)
         yield lambda share: bar.update(task, completed=share, total=1)

@@ -9,7 +9,7 @@ from service.files import roles
 from service.files.dates import is_date, read_times
 from service.files.numbers import is_number, read_numbers
 from service.files.series import Spelling
-from service.files.table import Column, Table, read_table
+from service.files.table import Column, Table, names, read_table
 from service.times import as_datetime64, in_zone
 
 _NAME_COLUMNS = ("y", "x", "se", "source")
@@ -23,9 +23,12 @@ def read_columns(
         given = fits.parse_options(kind, options).model_dump()
     except DetectorError as error:
         raise InvalidError(str(error)) from None
-    table, options = roles.with_dates_joined(read_table(data, max_rows)), dict(options)
-    names = [given[option] for option in _NAME_COLUMNS if given.get(option)]
-    columns = {name: table.column(name) for name in [*names, *(given.get("predictors") or ())]}
+    table, options = (
+        roles.with_dates_joined(read_table(data, spelling.sheet, max_rows)),
+        dict(options),
+    )
+    wanted = [given[option] for option in _NAME_COLUMNS if given.get(option)]
+    columns = {name: table.column(name) for name in [*wanted, *(given.get("predictors") or ())]}
     time = columns.get(given.get("x") or "")
     if (
         "x" in given
@@ -34,14 +37,18 @@ def read_columns(
     ):
         columns[time.name], options["x"] = time, time.name
     if not given["y"] and kind != "ordinal":
-        value = roles.value_column(table, [*columns.values()], bool(given.get("levels")))
+        value, *others = roles.value_columns(table, [*columns.values()], bool(given.get("levels")))
+        if others:
+            raise InvalidError(f"set y to the column to fit: one of {names([value, *others])}")
         columns[value.name], options["y"] = value, value.name
     if kind == "ordinal" and not (given["y"] and given["predictors"] is not None):
         others = [own for own in table.columns if own not in columns.values()]
         unnamed = [own for own in others if own.name.isdecimal() and roles.is_counter(own)]
         columns |= {own.name: own for own in others if own not in unnamed}
     if time and not given.get("source"):
-        roles.refuse_mixed_series(table, time, columns[options["y"]], "x")
+        roles.refuse_mixed_series(
+            table, time, [columns[options["y"]]], "set x to none to read it as one"
+        )
 
     def read(name: str, column: Column) -> Any:
         if column is time and _is_dated(column, kind, bool(given["x"])):

@@ -17,11 +17,11 @@ def _inert(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
 
 
-def to_csv(columns: Document) -> str:
+def to_csv(columns: Document, header: bool = True) -> str:
     """The cells that JSON would have, with a blank for null."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_inert, columns))
+    writer.writerows([map(_inert, columns)] * header)
     for start in range(0, max(map(len, columns.values())), _ROWS_AT_ONCE):
         some = [column[start : start + _ROWS_AT_ONCE] for column in columns.values()]
         cells = (map(_inert, column) for column in orjson.loads(to_json(some)))

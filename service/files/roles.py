@@ -1,6 +1,7 @@
 """Which of a table's columns holds the time, and which the values."""
 
 import re
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from service.files.table import MISSING, Column, Table, names
 _TIME_NAME = re.compile(
     r"(.*[\W_])?(timestamp|datetime|date|epoch)([\W_].*)?|time|ts|ds|year|month|day|.*_at", re.I
 )
-_COUNTER_NAME = re.compile(r"index|idx|i|n|t|x|row|step|id|#|\d+", re.I)
+_COUNTER_NAME = re.compile(r"index|idx|i|n|t|x|row|step|id|#|__index_level_0__|\d+", re.I)
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?", re.I)
 _VALUE_NAME = re.compile(r"values?|y", re.I)
 _EARLIEST_EPOCH = 3e8  # 1979: smaller numbers in a column that is not plainly named are no times
@@ -21,7 +22,11 @@ _PART_OF_A_DATE = re.compile(
     r"(year|month|(date|day)([\W_]?of[\W_]?(month|week|year)\d?)?|weekday)", re.I
 )
 _DAY_NAME = re.compile(r"day|(date|day)[\W_]?of[\W_]?month", re.I)
-_SAMPLE = 50
+_LABEL_NAMES = [
+    re.compile(r"(.*[\W_])?(commit|sha1?|hash|rev|revision)([\W_]?(id|sha|hash))?", re.I),
+    re.compile(r"(version|release|tag|build|run|label)([\W_]?(id|no|number))?", re.I),
+]
+_SAMPLE, _MIXED_SAMPLE = 50, 20_000
 
 
 def _sample(column: Column) -> list[str]:
@@ -100,17 +105,30 @@ def time_column(table: Table, taken: list[Column]) -> Column | None:
     return best
 
 
-def refuse_mixed_series(table: Table, time: Column, value: Column, option: str) -> None:
-    """Times that recur, once for each of a few names, are several series in one file."""
-    times = time.cells[:2000]
-    if len(set(times)) * 1.5 > len(times):
+def label_column(table: Table, taken: list[Column], values_named: bool) -> Column | None:
+    """A column that names each row, such as the commit. It is never the only one left."""
+    free = [column for column in table.columns if column not in taken]
+    found = (own for pattern in _LABEL_NAMES for own in free if pattern.fullmatch(own.name))
+    return next(found, None) if len(free) > 1 or values_named else None
+
+
+def refuse_mixed_series(table: Table, key: Column, values: list[Column], remedy: str) -> None:
+    """Times or labels that recur, once for each of a few names, are several series in one file."""
+    keys = key.cells[:_MIXED_SAMPLE]
+    if len(set(keys)) * 1.5 > len(keys):
         return
-    for column in table.columns:
-        few = column is not value and len(set(column.cells[:2000])) * 3 <= len(times)
-        if few and len(set(zip(times, column.cells, strict=False))) == len(times):
+    few = [
+        column
+        for column in table.columns
+        if column is not key
+        and not (column in values and len(values) == 1)
+        and 1 < len(set(column.cells[:_MIXED_SAMPLE])) <= len(keys) / 3
+    ]
+    for group in [*([column] for column in few), *map(list, combinations(few[:8], 2))]:
+        if len(set(zip(keys, *(own.cells for own in group), strict=False))) > 0.95 * len(keys):
             raise InvalidError(
-                f"each time recurs once for each {column.name!r:.60}, so the file holds several "
-                f"series: split it, or set {option} to none to read it as one"
+                f"each {key.name!r:.60} recurs once for each {names(group)}, so the file holds "
+                f"several series: split it, or {remedy}"
             )
 
 
@@ -123,18 +141,16 @@ def is_counter(column: Column) -> bool:
     )
 
 
-def value_column(table: Table, taken: list[Column], as_text: bool) -> Column:
-    """The only column, of those that are not taken, that could be the values."""
+def value_columns(table: Table, taken: list[Column], as_text: bool) -> list[Column]:
+    """The columns, of those that are not taken, that could be values."""
     found = [column for column in table.columns if column not in taken]
+    if not found:
+        raise InvalidError(f"no column is left for the values, of {names(table.columns)}")
     for keep in (
         lambda column: _VALUE_NAME.fullmatch(column.name),
-        lambda column: as_text != mostly(column, is_number),
+        lambda column: _sample(column) and as_text != mostly(column, is_number),
         lambda column: not is_counter(column),
         lambda column: not _PART_OF_A_DATE.fullmatch(column.name),
     ):
         found = [column for column in found if keep(column)] or found
-    if len(found) != 1:
-        raise InvalidError(
-            f"name the column that holds the values (value, or a fit's y): one of {names(found)}"
-        )
-    return found[0]
+    return found

@@ -1,7 +1,8 @@
-"""From a delimited file's bytes to named columns of text."""
+"""From a file's bytes to named columns of text."""
 
 import csv
 import io
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -9,7 +10,8 @@ from itertools import islice, pairwise, zip_longest
 
 import charset_normalizer
 
-from service.errors import InvalidError, TooLargeError
+from service.errors import EmptyError, InvalidError, TooLargeError
+from service.files import formats
 
 _DELIMITERS = "\t;|,"  # in order of preference: a comma may also be a decimal mark
 _SAMPLE_ROWS = 200
@@ -57,25 +59,59 @@ class Table:
             return self.columns[int(name) - 1]
         raise InvalidError(f"there is no column {name!r:.60}; the file has {names(self.columns)}")
 
+    def several(self, listed: str | None) -> list[Column]:
+        """Columns by their names, with commas between them."""
+        if listed and any(column.name.casefold() == listed.casefold() for column in self.columns):
+            return [self.column(listed)]
+        return [self.column(name) for name in listed.split(",")] if listed else []
+
 
 def names(columns: list[Column]) -> str:
     """Columns' names, for a message."""
     return ", ".join(f"{column.name!r:.40}" for column in columns[:20])
 
 
-def read_table(data: bytes, max_rows: int | None = None) -> Table:
+def read_table(data: bytes, sheet: str | None = None, max_rows: int | None = None) -> Table:
     """Title lines above the header and blank rows are passed over. Nothing else is."""
+    most_cells = math.inf if max_rows is None else _CELLS_A_ROW * max_rows
+    if data.startswith(b"PK\3\4"):
+        rows = formats.workbook_rows(data, sheet, most_cells)
+        return _from_rows(rows, list(range(1, len(rows) + 1)), ",", max_rows)
+    if data.startswith(b"PAR1"):
+        return _from_columns(formats.parquet_columns(data, most_cells), None, max_rows)
     decoded = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
     text = "" if decoded is None else str(decoded)
     if decoded is None or "\0" in text:
-        raise InvalidError("this is not a text file in UTF-8, UTF-16 or Windows-1252")
+        raise InvalidError(
+            "this is not xlsx, Parquet, or a text file in UTF-8, UTF-16 or Windows-1252"
+        )
+    if text[:1000].lstrip().startswith(("{", "[{", "[\n")):
+        return _from_columns(*formats.json_columns(text, most_cells), max_rows)
     delimiter = max(_DELIMITERS, key=lambda mark: _fit(text, mark))
-    if max_rows is not None and text.count(delimiter) > _CELLS_A_ROW * max_rows:
-        raise TooLargeError(f"a file may have {_CELLS_A_ROW * max_rows:,} cells at most")
-    rows, lines = _split(text, delimiter, None if max_rows is None else max_rows + _SAMPLE_ROWS)
+    if text.count(delimiter) > most_cells:
+        raise TooLargeError(f"a file may have {most_cells:,} cells at most")
+    limit = None if max_rows is None else max_rows + _SAMPLE_ROWS
+    return _from_rows(*_split(text, delimiter, limit), delimiter, max_rows)
+
+
+def _from_columns(
+    named: dict[str, list[str]], lines: list[int] | None, max_rows: int | None
+) -> Table:
+    count = max(map(len, named.values()), default=0)
+    if not count:
+        raise EmptyError("the file has no rows")
+    if max_rows is not None and count > max_rows:
+        raise TooLargeError(f"a file may have {max_rows:,} rows at most")
+    lines = lines or list(range(1, count + 1))
+    return Table([Column(name.strip(), cells, lines) for name, cells in named.items()], ",")
+
+
+def _from_rows(
+    rows: list[list[str]], lines: list[int], delimiter: str, max_rows: int | None
+) -> Table:
     filled = [position for position, row in enumerate(rows) if any(row)]
     if not filled:
-        raise InvalidError("the file is empty")
+        raise EmptyError("the file is empty")
     width = _usual_width([rows[position] for position in filled[:_SAMPLE_ROWS]])
     start, header = _find_start(rows, filled, width)
     width = len(header) or width
@@ -84,7 +120,7 @@ def read_table(data: bytes, max_rows: int | None = None) -> Table:
     kept = range(start, filled[-1] + 1) if width == 1 and not spaced else filled
     kept = [position for position in kept if position >= start]
     if not kept:
-        raise InvalidError("the file has a header but no rows")
+        raise EmptyError("the file has a header but no rows")
     if max_rows is not None and (len(kept) > max_rows or len(rows) >= max_rows + _SAMPLE_ROWS):
         raise TooLargeError(f"a file may have {max_rows:,} rows at most")
     rows, lines = [rows[position] for position in kept], [lines[position] for position in kept]

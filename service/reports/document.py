@@ -8,20 +8,21 @@ from html import escape
 from service import assets
 from service.documents import to_json
 from service.reports.parts import Report, Table
+from service.text import printable
 
 FAILED = "This fit failed its checks, so do not rely on it."
 
 
 def _table(table: Table) -> str:
-    header, *rows = (
-        ["".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) for tag in ("th", "td")]
-        for row in table.rows
-    )
+    def line(tag: str, row: list[str]) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) + "</tr>"
+
+    header, *rows = table.rows
     more = f'<p class="caption">And {table.left_out:,} more.</p>' * bool(table.left_out)
-    lines = "".join(f"<tr>{row[1]}</tr>" for row in rows)
     return (
         f'<section class="card"><h2>{escape(table.title)}</h2><div class="scroll" tabindex="0">'
-        f"<table><thead><tr>{header[0]}</tr></thead><tbody>{lines}</tbody></table></div>{more}</section>"
+        f"<table><thead>{line('th', header)}</thead>"
+        f"<tbody>{''.join(line('td', row) for row in rows)}</tbody></table></div>{more}</section>"
     )
 
 
@@ -43,21 +44,28 @@ def body(report: Report) -> str:
     )
 
 
+def _scripts() -> list[str]:
+    return [assets.read(name).decode() for name in ("plotly.js", "charts.js", "report.js")]
+
+
+@cache
+def script_hashes() -> str:
+    """A report's scripts, as a content security policy names them."""
+    digests = (hashlib.sha256(script.encode()).digest() for script in _scripts())
+    return " ".join(f"'sha256-{base64.b64encode(digest).decode()}'" for digest in digests)
+
+
 @cache
 def _frame() -> tuple[str, str]:
-    scripts = [assets.read(name).decode() for name in ("plotly.js", "charts.js", "report.js")]
-    hashes = (base64.b64encode(hashlib.sha256(each.encode()).digest()).decode() for each in scripts)
-    policy = (
-        "default-src 'none'; style-src 'unsafe-inline'; img-src data: blob:; script-src "
-        + " ".join(f"'sha256-{each}'" for each in hashes)
-    )
+    policy = "default-src 'none'; style-src 'unsafe-inline'; img-src data: blob:; script-src "
+    policy += script_hashes()
     head = (
         '<!doctype html><html lang="en"><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">'
         f"<style>{assets.read('style.css').decode()}</style>"
     )
-    return head, "".join(f"<script>{each}</script>" for each in scripts) + "</html>"
+    return head, "".join(f"<script>{each}</script>" for each in _scripts()) + "</html>"
 
 
 def page(report_body: str) -> str:
@@ -66,9 +74,8 @@ def page(report_body: str) -> str:
     return head + report_body + tail
 
 
-def aligned(rows: list[list[str]]) -> str:
-    """Rows of cells in columns. A user's control characters are shown, never sent to a terminal."""
-    cells = [[cell if cell.isprintable() else repr(cell)[1:-1] for cell in row] for row in rows]
+def _aligned(rows: list[list[str]]) -> str:
+    cells = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
@@ -76,8 +83,11 @@ def aligned(rows: list[list[str]]) -> str:
 def text(report: Report) -> str:
     """For a terminal."""
     remarks = [FAILED] * bool(report.warnings) + report.warnings + report.notes
-    blocks = [aligned([[line] for line in (report.title, report.summary, *remarks)])]
+    blocks = [
+        "\n".join(printable(line) for line in (report.title, report.summary, *remarks) if line)
+    ]
     for table in report.tables:
+        title = f"{table.title}\n" * (table.title != "Changes")  # the headline has said so
         more = f"\nand {table.left_out:,} more" * bool(table.left_out)
-        blocks.append(f"{table.title}\n{aligned(table.rows)}{more}")
+        blocks.append(title + _aligned(table.rows) + more)
     return "\n\n".join(blocks)

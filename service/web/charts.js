@@ -16,7 +16,7 @@ const Charts = (() => {
       { mode: "markers", marker: { color: faded(colour, 0.75), size: layer.x.length > 1500 ? 3 : 5 } },
     ],
     rings: (layer, colour) => [
-      { mode: "markers", marker: { color: colour, size: 9, symbol: "circle-open" }, showlegend: false },
+      { mode: "markers", marker: { color: colour, size: 9, symbol: "circle-open" }, showlegend: Boolean(layer.legend) },
     ],
     line: (layer, colour) => [{ mode: "lines", line: { color: colour, width: layer.width ?? 1.5 } }],
     bars: (layer, colour) => [{ type: "bar", marker: { color: faded(colour, 0.7) } }],
@@ -37,6 +37,20 @@ const Charts = (() => {
         { mode: "lines", line: { color: colour, width: layer.x.length > 700 ? 1 : 1.8 } },
       ];
     },
+    heat: (layer, colour) => [
+      {
+        type: "heatmap",
+        // Four decades of probability, from the card's own colour up.
+        z: layer.z.map((row) => row.map((chance) => Math.log10(Math.max(chance, 1e-4)))),
+        customdata: layer.z,
+        zmin: -4,
+        zmax: 0,
+        colorscale: [[0, style("--card")], [1, colour]],
+        showscale: false,
+        showlegend: false,
+        hovertemplate: "%{x}<br>run length from %{y}: %{customdata:.3f}<extra></extra>",
+      },
+    ],
     ranges: (layer, colour) => [
       {
         mode: "markers",
@@ -57,7 +71,7 @@ const Charts = (() => {
     const upright = { xref: "x", yref: `${axis} domain`, y0: 0, y1: 1, layer: "below" };
     return layer.x.flatMap((at, row) => [
       { ...upright, type: "rect", x0: layer.lower[row], x1: layer.upper[row], fillcolor: faded(colour, 0.13), line: { width: 0 } },
-      { ...upright, type: "line", x0: at, x1: at, line: { color: colour, width: 1.3 } },
+      { ...upright, type: "line", x0: at, x1: at, line: { color: colour, width: layer.width ?? 1.3, dash: layer.dash } },
     ]);
   }
 
@@ -80,6 +94,7 @@ const Charts = (() => {
       scattermode: figure.x_type === "category" ? "group" : "overlay",
       scattergap: 0.6,
       shapes: [],
+      uirevision: figure.revision ?? "kept", // a live chart keeps its zoom
       xaxis: {
         ...lines,
         anchor: `y${suffix(figure.panels.length - 1)}`,
@@ -89,6 +104,7 @@ const Charts = (() => {
         showgrid: !small,
         zeroline: false,
         fixedrange: small,
+        range: figure.range?.slice(),
       },
     };
     const traces = [];
@@ -102,6 +118,7 @@ const Charts = (() => {
         title: { text: plain(panel.y_title), standoff: 8 },
         visible: !panel.bare,
         fixedrange: true,
+        range: panel.range,
         tickformat: panel.percent ? "+.2~%" : undefined,
         tickvals: panel.ticks?.map((_, place) => place),
         ticktext: panel.ticks?.map(plain),
@@ -124,16 +141,19 @@ const Charts = (() => {
   }
 
   function draw(element, figure) {
+    for (const old of drawn.keys()) {
+      if (old.isConnected) continue;
+      Plotly.purge(old);
+      drawn.delete(old);
+    }
     drawn.set(element, figure);
-    const buttons = [["zoom2d", "pan2d", "resetScale2d", "toImage"]];
-    const config = { responsive: true, displaylogo: false, modeBarButtons: buttons };
+    const buttons = [["zoom2d", "pan2d", "autoScale2d", "toImage"]];
+    const config = { responsive: true, displaylogo: false, modeBarButtons: buttons, doubleClick: "autosize", showTips: false };
     return Plotly.react(element, ...build(figure), figure.group ? { ...config, displayModeBar: false } : config);
   }
 
-  function redraw() {
-    for (const [element, figure] of drawn) element.isConnected ? draw(element, figure) : drawn.delete(element);
-  }
-
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
+    for (const [element, figure] of drawn) if (element.isConnected) draw(element, figure);
+  });
   return { draw };
 })();
