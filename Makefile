@@ -3,10 +3,13 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 RUN := $(UV) run --frozen --quiet --python $(PYTHON) --no-python-downloads
 
-.PHONY: run test test-e2e test-reference lint openapi dashboards bench bench-fits sizing quality
+.PHONY: run demo test test-e2e test-reference lint openapi dashboards bench bench-fits sizing quality
 
 run: $(UV)  ## serve on loopback; pass flags as ARGS="--port 9000"
 	$(RUN) --no-dev switchpoint serve $(ARGS)
+
+demo: $(UV)
+	$(RUN) --no-dev switchpoint demo $(ARGS)
 
 test: $(UV)
 	$(RUN) pytest $(ARGS)

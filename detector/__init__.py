@@ -5,7 +5,7 @@ from detector.compiling import Floats
 from detector.errors import DetectorError, FitError, ObservationError, SettingsError, StateError
 from detector.models import compile_model
 from detector.online import Detector
-from detector.results import Change, Forecast, Regime, Result, RunLength, Step
+from detector.results import Change, Forecast, Kind, Regime, Result, RunLength, Step
 from detector.settings import Settings, Timezone, explain, parse_settings
 from detector.zscore import moving_zscore
 
@@ -16,6 +16,7 @@ __all__ = [
     "FitError",
     "Floats",
     "Forecast",
+    "Kind",
     "ObservationError",
     "Regime",
     "Result",

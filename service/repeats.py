@@ -1,4 +1,4 @@
-"""Telling when a restless stream has only gone back to where it has lately been."""
+"""Telling when a restless stream has only gone back to a recent level, or up the same stair."""
 
 import struct
 
@@ -6,8 +6,9 @@ from detector import Change
 
 _MEMORY = 1000  # points with no change, after which a stream's earlier levels are forgotten
 _FREE = 2  # changes that are never repeats: one away, and one back
-_MARGIN = 0.25  # of the range so far, by which a level must pass it to be new
-_RANGE = struct.Struct("<2d2q")  # the lowest and highest level, the changes, and the last's index
+_MARGIN = 0.25  # of the range so far, or of the last move: more takes more changes for repeats
+# The lowest and highest level, the last move, the count of changes, and the last one's index.
+_RANGE = struct.Struct("<3d2q")
 
 
 def note(stored: bytes, change: Change) -> tuple[bool, bytes]:
@@ -15,10 +16,13 @@ def note(stored: bytes, change: Change) -> tuple[bool, bytes]:
     before, after = change.before.level, change.after.level
     if before is None or after is None or change.kind == "spread":
         return False, stored
-    low, high, count, last = _RANGE.unpack(stored) if stored else (0.0, 0.0, 0, 0)
+    low, high, move, count, last = _RANGE.unpack(stored) if stored else (0.0, 0.0, 0.0, 0, 0)
     if not count or change.index - last > _MEMORY:
         low, high, count = before, before, 0
     low, high = min(low, before), max(high, before)
     reach = _MARGIN * (high - low)
-    repeat = count >= _FREE and low - reach <= after <= high + reach
-    return repeat, _RANGE.pack(min(low, after), max(high, after), count + 1, change.index)
+    same_stair = abs(after - before - move) < _MARGIN * abs(move)
+    repeat = count >= _FREE and (low - reach <= after <= high + reach or same_stair)
+    return repeat, _RANGE.pack(
+        min(low, after), max(high, after), after - before, count + 1, change.index
+    )

@@ -2,12 +2,12 @@
 
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import to_json
 
-from detector import Change, Settings, explain
+from detector import Change, Kind, Settings, explain
 from service import repeats
 from service.errors import InvalidError
 
@@ -70,12 +70,14 @@ class LeastSize(BaseModel):
 class AlertRule(LeastSize):
     """Which of a stream's changes are alerts. By default, all."""
 
+    kinds: Annotated[tuple[Kind, ...], Field(strict=False, max_length=4)] = get_args(Kind)
     repeats: bool = Field(True, description="Whether a restless stream's returns are alerts.")
     muted: bool = False
 
     def judge(self, change: Change, levels: bytes) -> tuple[bool, bytes]:
         """Whether a change is an alert; and, as `repeats` keeps them, the levels after it."""
-        if not self.admits(change.direction, change.size, change.relative_change):
+        large = self.admits(change.direction, change.size, change.relative_change)
+        if not large or change.kind not in self.kinds:
             return False, levels
         repeat, levels = (False, levels) if self.repeats else repeats.note(levels, change)
         return not (self.muted or repeat), levels

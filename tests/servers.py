@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from socket import create_server
 
 import httpx
 import numpy as np
@@ -34,6 +35,11 @@ def wait_until(condition, seconds=30):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.02)
     return result
+
+
+def free_port():
+    with create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 def redis_pid(url):

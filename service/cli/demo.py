@@ -59,19 +59,19 @@ def _feed(client: "Client") -> None:
     for stream in client.call("GET", "/v1/streams", label="demo=yes")["streams"]:
         if stream["last_timestamp"]:
             done = max(done, int(np.datetime64(stream["last_timestamp"][:19]).astype(int)))
-    first = True
+    live = False
     while True:
-        if len(seconds := np.arange(done + 1, int(time.time()) + 1)[-_HISTORY:]):
+        seconds = np.arange(done + 1, min(done + 60, int(time.time())) + 1)
+        if len(seconds):  # a minute at a time, so that the feed has the history in order
             body = {
                 "streams": [metric.name for metric in METRICS for _ in seconds],
                 "values": np.concatenate([metric.values(seconds) for metric in METRICS]),
                 "timestamps": np.tile(seconds, len(METRICS)),
             }
-            client.call("POST", "/v1/observations", body, backfill=first)
-            if first:
-                print(
-                    f"Open {client.url}/ to watch {len(METRICS)} streams. Ctrl-C stops.",
-                    file=sys.stderr,
-                )
-            done, first = int(seconds[-1]), False
+            client.call("POST", "/v1/observations", body, backfill=not live)
+            done = int(seconds[-1])
+            continue
+        if not live:
+            live, count = True, len(METRICS)
+            print(f"Open {client.url}/ to watch {count} streams. Ctrl-C stops.", file=sys.stderr)
         time.sleep(1 - time.time() % 1)

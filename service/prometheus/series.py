@@ -15,7 +15,11 @@ _PLAIN = re.compile(r"[a-zA-Z_:][a-zA-Z0-9_:]*")
 
 
 # Nobody chose these series one by one, so only a plain move to somewhere new is an alert.
-_RULE: dict[str, Any] = {"min_relative_change": 0.15, "repeats": False}
+_RULE: dict[str, Any] = {
+    "min_relative_change": 0.15,
+    "repeats": False,
+    "kinds": ["level", "trend", "mix"],
+}
 _NEVER_NEWS = re.compile(
     r""".*_bucket  # a histogram's _count and _sum tell of the same change, once
     | .*_(created|timestamp|timestamp_seconds|(start|boot|last_\w+)_time_seconds)  # clock readings

@@ -28,12 +28,18 @@ function thinned(values, start, stop) {
   return rows;
 }
 
-/** A regime's level at its two ends: its median, or the line through its halves' if it slopes. */
-function ends(values, sloped) {
-  const median = (some) => some.filter((value) => value !== null).sort((a, b) => a - b).at(some.filter((value) => value !== null).length >> 1);
-  if (!sloped || values.length < 8) return [median(values), median(values)];
-  const [early, late] = [median(values.slice(0, values.length >> 1)), median(values.slice(values.length >> 1))];
-  return [1.5 * early - 0.5 * late, 1.5 * late - 0.5 * early];
+function median(values) {
+  const present = Float64Array.from(values.filter((value) => value !== null)).sort();
+  return present[present.length >> 1];
+}
+
+/** A regime's level at its two ends: its median, or a line if its thirds plainly climb or fall. */
+function ends(values) {
+  const third = Math.floor(values.length / 3);
+  const [early, middle, late] = [0, 1, 2].map((part) => median(values.slice(part * third, (part + 1) * third)));
+  const step = median(values.slice(1).map((value, row) => (value === null || values[row] === null ? null : Math.abs(value - values[row]))));
+  const sloped = third >= 4 && (late - middle) * (middle - early) > step ** 2;
+  return sloped ? [early - (late - early) / 4, late + (late - early) / 4] : [median(values), median(values)];
 }
 
 /** `x` is the rows' indexes or their times in milliseconds, and `span` the range of rows in view. */
@@ -56,7 +62,7 @@ export function timeline({ stream, rows, x, span: [start, stop], changes, previe
   bounds.slice(1).forEach((end, number) => {
     const [first, from, to] = [bounds[number], Math.max(bounds[number], start), Math.min(end, stop) - 1];
     if (from >= to || levels) return;
-    const [before, after] = ends(values.slice(first, end), [known[number - 1], known[number]].some((change) => change?.kind === "trend"));
+    const [before, after] = ends(values.slice(first, end));
     regimes.x.push(...shown([x[from], x[to], x[to]]));
     regimes.y.push(...[from, to].map((row) => before + ((after - before) * (row - first)) / (end - 1 - first)), null);
   });

@@ -2,19 +2,13 @@
 
 import contextlib
 import json
-import socket
 import subprocess
 import time
 
 import httpx
 import numpy as np
 
-from tests.servers import wait_until
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+from tests.servers import free_port, wait_until
 
 
 @contextlib.contextmanager

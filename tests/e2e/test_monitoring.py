@@ -8,9 +8,9 @@ from urllib.parse import quote
 import numpy as np
 import pytest
 
-from tests.e2e.monitoring import Target, alertmanager, free_port, prometheus
+from tests.e2e.monitoring import Target, alertmanager, prometheus
 from tests.receiver import Receiver
-from tests.servers import Server, wait_until
+from tests.servers import Server, free_port, wait_until
 
 pytestmark = pytest.mark.e2e
 

@@ -1,7 +1,4 @@
-"""coal.csv is Jarrett's (1979) count of UK coal-mining disasters, as in the PyMC tutorial."""
-
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,9 +16,10 @@ from detector.fits.changepoints.counts import Rates, Shares
 from detector.fits.changepoints.lines import LinePrior, Lines, Noise
 from detector.fits.changepoints.moments import RunningSums
 from service.documents import to_json
+from tests import EXAMPLES
 from tests.detector.fits import naive
 
-COAL = Path(__file__).with_name("coal.csv")
+COAL = EXAMPLES / "coal.csv"
 
 
 def changepoints(y, x=None, **options):

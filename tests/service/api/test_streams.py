@@ -149,3 +149,33 @@ def test_a_streams_changes_are_paged(server, name):
     server.http.delete(f"/v1/streams/{name}")
     server.create(name)
     assert server.http.get(path, params={"after": first["cursor"]}).status_code == 410
+
+
+def test_names_are_searched_in_pages_with_their_last_values(server, name):
+    for number in range(12):
+        server.write(f"{name}-{number:02}-{'Odd' if number % 2 else 'even'}", [0, None, number])
+    query = {"search": f"ODD {name}", "limit": 4, "recent": 2}
+    first = server.get("/v1/streams", **query)
+    second = server.get("/v1/streams", after=first["cursor"], **query)
+    assert [s["recent"] for s in first["streams"] + second["streams"]] == [
+        [None, n] for n in range(1, 12, 2)
+    ]
+    assert second["cursor"] is None
+
+
+def test_the_heat_map_is_the_posterior_that_each_point_had(server, name):
+    server.write(name, step()[:130])
+    then = server.get(f"/v1/streams/{name}/run-length")
+    server.write(name, step()[130:])
+    heat = server.get(f"/v1/streams/{name}/run-length/history", from_index=120, to_index=129)
+    assert heat["index"] == list(range(120, 130))
+    chances = dict(zip(then["run_length"], then["probability"], strict=True))
+    assert heat["run_length"][:2] == [0, 1]
+    expected = [chances.get(length, 0) for length in heat["run_length"]]
+    assert [row[-1] for row in heat["probability"]] == pytest.approx(expected, abs=1e-5)
+
+
+def test_the_feed_can_start_near_its_end(server, name):
+    changes = server.write(name, step(0, (0, 9, 30)))["changes"]
+    assert server.get("/v1/changes", recent=1)["changes"] == changes[-1:]
+    assert server.get("/v1/changes", recent=0)["changes"] == []

@@ -1,8 +1,11 @@
 import json
 import subprocess
+import sys
 
+import pandas as pd
 import pytest
 
+from tests import EXAMPLES
 from tests.servers import COMMAND, minutes, step
 
 
@@ -37,8 +40,78 @@ def test_standard_input_with_no_change_says_so():
 
 @pytest.mark.parametrize(
     ("flags", "cause"),
-    [(["--lag", 500], "lag"), (["--value", "x"], "no column 'x'"), (["--prior", "{"], "not JSON")],
+    [
+        (["--lagg", 5], "--lagg"),
+        (["--lag", "x"], "--lag"),
+        (["--top", 7], "not a share"),
+        (["--lag", 500], "lag"),
+        (["--value", "x"], "no column 'x'"),
+        (["--prior", "{"], "not JSON"),
+    ],
 )
 def test_a_mistake_gets_one_line(file, flags, cause):
     done = run("detect", file, *flags)
     assert (done.returncode, done.stderr.count("\n"), cause in done.stderr) == (2, 1, True)
+
+
+BENCHMARKS = (EXAMPLES / "benchmarks.csv", "--group-by", "benchmark")
+COMMITS = [line.split(",")[1] for line in BENCHMARKS[0].read_text().splitlines()[1::3]]
+
+
+def test_a_label_is_carried_into_every_output(tmp_path):
+    done = run(
+        "detect",
+        *BENCHMARKS,
+        "--json",
+        "--top",
+        "2%",
+        "--scores",
+        tmp_path / "s.csv",
+        "--html",
+        tmp_path / "a.html",
+    )
+    found = json.loads(done.stdout)
+    expected = [("parse", COMMITS[48]), ("render", COMMITS[21])]
+    assert [(change["stream"], change["label"]) for change in found["changes"]] == expected
+    assert [(row["stream"], row["label"]) for row in found["top"]][:4:2] == expected
+    scores = pd.read_csv(tmp_path / "s.csv")
+    assert (len(scores), *scores.loc[scores["score"] > 0.5, "label"]) == (
+        180,
+        COMMITS[48],
+        COMMITS[21],
+    )
+    assert COMMITS[48] in (tmp_path / "a.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("flags", "status"),
+    [
+        (["up"], 1),
+        (["up", "--min-size", "20%"], 0),
+        (["down", "--since", "2026-03-10"], 0),
+        (["any", "--since", COMMITS[53] + "0" * 33], 1),  # it began before, and shows only now
+        (["any", "--since", -3], 0),
+        (["down", "--since", 10], 1),
+        (["up", "--since", "2030-01-01"], 3),
+        (["up", "--since", "nowhere"], 2),
+    ],
+)
+def test_the_gate_has_a_status_for_each_verdict(flags, status):
+    done = run("detect", *BENCHMARKS, "--fail-on", *flags)
+    assert (done.returncode, done.stderr.count("\n")) == (status, 1)
+
+
+def test_a_short_series_never_passes_the_gate():
+    done = run("detect", "-", "--fail-on", "up", text="5\n5\n5\n50\n")
+    assert (done.returncode, "too few to judge" in done.stderr) == (3, True)
+
+
+def test_names_are_text_in_a_terminal_and_in_a_spreadsheet():
+    text = "=cmd(),\x1b[2J\n" + "1.5,2.5\n" * 15 + "9.5,7.5\n" * 15
+    assert "\x1b" not in run("detect", "-", text=text).stdout
+    assert "\n'=cmd()," in run("detect", "-", "--scores", "-", text=text).stdout
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, service.cli; print({'numpy', 'pydantic', 'httpx'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -149,10 +149,16 @@ def test_a_restless_or_slight_series_is_quiet_by_default(server, metric):
     levels = np.repeat([100, 200, 100, 190, 105, 800], 150).tolist()
     slight = np.repeat([100, 104], 150).tolist()
     names = {metric: levels, f"{metric}_slight": slight, f"{metric}_created": levels}
+    names[f"{metric}_stairs"] = np.repeat([100, 200, 300, 400, 500], 120).tolist()
     for half in (slice(500), slice(500, None)):
         send(server, version_1(*(series(n, v[half], half.start or 0) for n, v in names.items())))
     found = [[change["alert"] for change in server.changes(name)] for name in names]
-    assert found == [[True, True, False, False, True], [False], [False] * 5]
+    assert found == [
+        [True, True, False, False, True],
+        [False],
+        [False] * 5,
+        [True, True, False, False],
+    ]
 
 
 def test_templates_and_settings_apply_and_overload_is_a_503(own_redis):
