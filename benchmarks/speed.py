@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from benchmarks import service
 from benchmarks.peers import new_bocpd
 from detector import Detector, detect
 
@@ -59,6 +60,9 @@ def main() -> None:
         own = rate(POINTS, partial(detect, values, stamps, **options))
         state = largest_state(values, stamps, options)
         print(f"| `{model}` | {name} | {round(own, -4):,.0f} | {own / peer_rate:.0f} | {state:,} |")
+    print("\n| Work | Measured | Ratio | Goal |\n|---|--:|--:|--:|")
+    for row in service.rows(peer_rate):
+        print(f"| {' | '.join(row)} |")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,11 @@
 """Holding a file's changes against a rule, so that a regression can fail a build."""
 
+import contextlib
 import re
 from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from itertools import chain
+from operator import itemgetter
 from typing import Literal
 
 import numpy as np
@@ -18,56 +22,75 @@ PASSED, FAILED, UNDECIDED = 0, 1, 3
 
 
 def first_index(findings: list[Finding], since: str | None) -> list[int]:
-    """In each series, the first row that counts. `since` is a label, a row's index or a time."""
+    """In each series, the first row that counts. `since` is a label, a time, an index or -N."""
     if since is None:
         return [0] * len(findings)
-    named = [_labelled(each, since) for each in findings]
-    if any(row is not None for row in named):
-        return [
-            _at_label(each, row, findings, named) for each, row in zip(findings, named, strict=True)
-        ]
-    dated = findings[0].times is not None
-    if re.fullmatch(r"-\d{1,9}|\d{1,3}" if dated else r"-?\d{1,9}", since):
-        return [max(int(since) + len(each.numbers) * since.startswith("-"), 0) for each in findings]
-    try:
-        if not dated:
-            raise InvalidError("the file has no times")
-        moment = in_zone(read_times(Column("", [since], [1]), None), findings[0].timezone)[0]
-    except InvalidError:
-        kinds = ["a date such as 2026-04-16"] * dated + [f"a {findings[0].label_name}"] * bool(
-            findings[0].labels
-        )
-        raise InvalidError(
-            f"--since: {since!r:.60} is not {' or '.join([*kinds, 'an index'])} in this file"
-        ) from None
+    labels, dated = _labels_in_order(findings), findings[0].times is not None
+    back = int(since[1:]) if re.fullmatch(r"-[1-9]\d{0,8}", since) else 0
+    if (
+        labels
+        and (first := max(len(labels) - back, 0) if back else _place(labels, since)) is not None
+    ):
+        later = set(labels[first:])
+        return [_first_of(each.labels or [], later) for each in findings]
+    if back and dated:
+        moment = np.unique(np.concatenate([np.asarray(each.times) for each in findings]))[-back:][0]
+    elif back or re.fullmatch(r"\d{1,3}" if dated else r"\d{1,9}", since):
+        return [max(len(each.numbers) - back, 0) if back else int(since) for each in findings]
+    else:
+        moment = _moment(findings[0], since)
     return [int(np.searchsorted(np.asarray(each.times), moment)) for each in findings]
 
 
-def _labelled(finding: Finding, since: str) -> int | None:
-    """A commit may be given, or be stored, in its short form."""
-    labels = finding.labels or []
+def _labels_in_order(findings: list[Finding]) -> list[str]:
+    """Oldest first, across series that may each have been added or removed at any time."""
+    orders = [list(dict.fromkeys(each.labels or ())) for each in findings]
+    if findings[0].times is not None:
+        rows = (
+            zip(np.asarray(each.times).tolist(), each.labels or (), strict=False)
+            for each in findings
+        )
+        orders = [
+            list(dict.fromkeys(label for _, label in sorted(chain(*rows), key=itemgetter(0))))
+        ]
+    sorter = TopologicalSorter[str]()
+    for order in orders:
+        for place, label in enumerate(order):
+            sorter.add(label, *order[max(place - 1, 0) : place])
+    try:
+        return list(sorter.static_order())
+    except CycleError:
+        return list(dict.fromkeys(chain(*orders)))
+
+
+def _place(labels: list[str], since: str) -> int | None:
+    """A commit may be given, or be stored, in its short form. A build may be absent."""
     if since in labels:
         return labels.index(since)
-    alike = (label.startswith(since) or since.startswith(label) for label in labels)
-    rows = (
-        row for row, same in enumerate(alike) if same and min(len(labels[row]), len(since)) >= 7
+    if since.isdecimal() and all(map(str.isdecimal, labels)):
+        return next((n for n, label in enumerate(labels) if int(label) > int(since)), len(labels))
+    for place, label in enumerate(labels):
+        if min(len(label), len(since)) >= 7 and (
+            label.startswith(since) or since.startswith(label)
+        ):
+            return place
+    return None
+
+
+def _first_of(labels: list[str], wanted: set[str]) -> int:
+    return next((row for row, label in enumerate(labels) if label in wanted), len(labels))
+
+
+def _moment(finding: Finding, since: str) -> float:
+    dated = finding.times is not None
+    if dated:
+        with contextlib.suppress(InvalidError):
+            return float(in_zone(read_times(Column("", [since], [1]), None), finding.timezone)[0])
+    kinds = ["a date such as 2026-04-16"] * dated + [f"a {finding.label_name}"] * bool(
+        finding.labels
     )
-    return next(rows, None)
-
-
-def _at_label(
-    finding: Finding, row: int | None, findings: list[Finding], named: list[int | None]
-) -> int:
-    """A series that lacks the label counts from its first row that is not known to be earlier."""
-    if row is not None:
-        return row
-    earlier = {
-        label
-        for other, stop in zip(findings, named, strict=True)
-        for label in (other.labels or [])[: stop or 0]
-    }
-    return max(
-        (at + 1 for at, label in enumerate(finding.labels or []) if label in earlier), default=0
+    raise InvalidError(
+        f"--since: {since!r:.60} is not {' or '.join([*kinds, 'an index'])} in this file"
     )
 
 
@@ -106,4 +129,6 @@ def judge(
     if short := [each for each in current if each.points < FEWEST_POINTS]:
         reason = f"{short[0].name!r} has {short[0].points} points, and {FEWEST_POINTS} are needed"
         return Verdict(UNDECIDED, f"undecided: too few to judge: {reason}")
-    return Verdict(PASSED, "passed. A change in the last 7 points would not show yet")
+    idle = [repr(each.name) for each in findings if not any(each is own for own in current)]
+    aside = f". There are no new points of {', '.join(idle[:5])}" * bool(idle)
+    return Verdict(PASSED, f"passed. A change in the last 7 points would not show yet{aside}")

@@ -16,6 +16,8 @@ def note(stored: bytes, change: Change) -> tuple[bool, bytes]:
     before, after = change.before.level, change.after.level
     if before is None or after is None or change.kind == "spread":
         return False, stored
+    if {before, after} == {0, 1}:  # each outage of a health check is news
+        return False, stored
     low, high, move, count, last = _RANGE.unpack(stored) if stored else (0.0, 0.0, 0.0, 0, 0)
     if not count or change.index - last > _MEMORY:
         low, high, count = before, before, 0

@@ -79,11 +79,12 @@ async def detect_in_file(
     body = await read_body(request, config.max_body_bytes)
 
     def work() -> Document:
-        found = read_series(body, query, config.max_request_points)
+        found, remarks = read_series(body, query, config.max_request_points)
         if len(found) > config.max_request_streams:
             raise TooLargeError(f"a file may have {config.max_request_streams:,} series at most")
         findings = offline.find_changes(found, Settings(timezone=query.timezone))
         report = detection.describe(findings)
+        report.notes += remarks
         report.figures = detection.figures(findings, None)
         return offline.document(findings) | {"report": asdict(report)}
 

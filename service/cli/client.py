@@ -1,5 +1,6 @@
 """A running service, as the commands that talk to one see it."""
 
+import re
 import time
 import uuid
 from typing import Any
@@ -20,6 +21,7 @@ class Client:
         self.url, self._patience, self._reached = url.rstrip("/"), patience, False
         if not self.url.startswith(("http://", "https://")):
             self.url = f"http://{self.url}"
+        self.shown = re.sub(r"//[^/]*@", "//", self.url)  # without any password
         if key and not (key.isascii() and key.isprintable()):
             raise InvalidError("the API key must be printable ASCII")
         self.headers = {"Authorization": f"Bearer {key.strip()}"} if key else {}
@@ -57,18 +59,18 @@ class Client:
                 if not self._reached:
                     advice = "start `switchpoint serve`, or give --url"
                     raise UnavailableError(
-                        f"cannot reach {self.url} ({trouble}): {advice}"
+                        f"cannot reach {self.shown} ({trouble}): {advice}"
                     ) from None
             if time.monotonic() - started > self._patience:
-                raise UnavailableError(f"gave up on {self.url}: {trouble}")
+                raise UnavailableError(f"gave up on {self.shown}: {trouble}")
             if pause == 0.1:
                 terminal.say(f"{trouble}; trying again")
             time.sleep(pause)
             pause = min(2 * pause, _LONGEST_PAUSE)
         if reply.status_code == 401:
-            raise InvalidError(f"{self.url} needs its API key: set SWITCHPOINT_API_KEY")
+            raise InvalidError(f"{self.shown} needs its API key: set SWITCHPOINT_API_KEY")
         if "json" not in reply.headers.get("content-type", ""):
-            raise InvalidError(f"{self.url} is not a Switchpoint service: check --url")
+            raise InvalidError(f"{self.shown} is not a Switchpoint service: check --url")
         if not reply.is_success and reply.status_code != allow:
             raise InvalidError(trouble)
         return orjson.loads(reply.content)

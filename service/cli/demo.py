@@ -73,5 +73,5 @@ def _feed(client: "Client") -> None:
             continue
         if not live:
             live, count = True, len(METRICS)
-            print(f"Open {client.url}/ to watch {count} streams. Ctrl-C stops.", file=sys.stderr)
+            print(f"Open {client.shown}/ to watch {count} streams. Ctrl-C stops.", file=sys.stderr)
         time.sleep(1 - time.time() % 1)

@@ -99,7 +99,7 @@ def detect(
         Exit with 1 if a series moved this way.
     since
         With --fail-on, count only changes declared from this date, label or index on. -10 means
-        the last 10 rows.
+        the last 10 labels, or else times or rows.
     min_size
         With --fail-on, count only changes of this share of the level or more, such as 5%.
     label
@@ -113,10 +113,10 @@ def detect(
 
     if not fail_on and (since or min_size != "0"):
         raise InvalidError("--since and --min-size are for a gate: add --fail-on up, down or any")
-    share, least = top and _share("--top", top, most=1), _share("--min-size", min_size)
+    share, least = top and _share("--top", top), _share("--min-size", min_size)
     settings = offline.checked_settings(detector.given())
     with terminal.progress("Reading"):
-        found = read_series(
+        found, remarks = read_series(
             terminal.read(file), columns.options(label), None, bool(settings.levels)
         )
     compile_with_notice(settings.model)
@@ -125,13 +125,14 @@ def detect(
     verdict = fail_on and gate.judge(findings, gate.first_index(findings, since), fail_on, least)
 
     report = detection.describe(findings, share or None)
+    report.notes += remarks
     if html:
         report.figures = detection.figures(findings, terminal.listed(detector.levels))
         terminal.write(html, document.page(document.body(report)).encode())
     if scores:
         terminal.write(scores, _scores_csv(findings))
     if str(scores) != "-":
-        more = {"top": _top(findings, share)} if share else {}
+        more = {"notes": report.notes} | ({"top": _top(findings, share)} if share else {})
         print(
             to_json(offline.document(findings) | more).decode() if json else document.text(report)
         )
@@ -141,12 +142,12 @@ def detect(
     return verdict.status if verdict else 0
 
 
-def _share(flag: str, text: str, most: float = 1e9) -> float:
+def _share(flag: str, text: str) -> float:
     try:
         share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:
         share = -1
-    if not 0 <= share <= most:
+    if not 0 <= share <= (1e9 if flag != "--top" and text.endswith("%") else 1):
         raise InvalidError(f"{flag}: {text!r:.40} is not a share, such as 5% or 0.05")
     return share
 

@@ -27,7 +27,7 @@ def send(
     backfill
         This is history, so make none of its changes an alert.
     resume
-        Pass over rows that are no newer than the stream's newest point.
+        Pass over rows that are older than the stream's newest point.
     """
     from service.cli import pipe
     from service.cli.sending import Sender

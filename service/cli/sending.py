@@ -17,6 +17,7 @@ from service.stream_config import check_name
 from service.text import printable
 
 _AT_ONCE = 50_000  # points
+_CONTEXT_ROWS = 100
 
 
 class Sender:
@@ -40,7 +41,7 @@ class Sender:
         self._backfill, self._resume = backfill, resume
         self._streams: dict[str, dict[str, Any]] = {}
         self._counts: Counter[str] = Counter()
-        self._header: bytes | None = None
+        self._context: tuple[bytes, int, str] | None = None  # first lines, their rows, delimiter
         self.refused = 0  # lines of a pipe
         known = (
             client.call("GET", _path(stream), allow=404)
@@ -77,20 +78,20 @@ class Sender:
         """Send lines as they come. After the first, a bad one is reported and the rest go on."""
         waiting = b""
         for batch in batches:
-            if self._header is not None:
+            if self._context:
                 self._send_lines(batch.splitlines(keepends=True))
                 continue
             try:
                 self.load(waiting := waiting + batch)
             except EmptyError:  # only the header has come
                 continue
-        if self._header is None:
+        if not self._context:
             self.load(waiting)
 
     def _send_lines(self, lines: list[bytes]) -> None:
         named = []
         try:
-            named = self._read((self._header or b"") + b"".join(lines))
+            named = self._read(b"".join(lines))
         except EmptyError:
             pass
         except InvalidError as error:
@@ -110,20 +111,29 @@ class Sender:
         terminal.say(f"not sent: {reason}")
 
     def _read(self, data: bytes) -> list[tuple[str, Series]]:
-        table = read_table(data, self._options.sheet)
+        """A pipe's later lines are read after its first, so that they are taken in the same way."""
+        context, known, delimiter = self._context or (b"", 0, "")
+        table = read_table(context + data, self._options.sheet, None, delimiter)
         layout = Layout.of(table, self._options, self._as_text)
-        found, several = (
-            layout.series(self._options, self._as_text),
-            len(layout.values) > 1 or layout.groups,
-        )
-        named = [(check_name(self._name(series, bool(several))), series) for series in found]
-        if self._header is None:  # later lines are read as these were
-            self._header = b"".join(data.splitlines(keepends=True)[: table.columns[0].lines[0] - 1])
+        several = len(layout.values) > 1 or bool(layout.groups)
+        found = [own.from_row(known) for own in layout.series(self._options, self._as_text)]
+        if self._resume and not layout.time:
+            raise InvalidError("--resume needs times, to tell which rows have been sent")
+        if self._context is None:
+            for remark in layout.remarks():
+                terminal.say(remark)
+            lines = table.columns[0].lines[:_CONTEXT_ROWS]
+            context = b"".join(data.splitlines(keepends=True)[: lines[-1]])
+            self._context = context, len(lines), table.delimiter
+            time = layout.time.name if layout.time else "none"
             pinned = {"value": ",".join(column.name for column in layout.values)}
+            pinned |= {"group_by": self._options.group_by or "none"}
+            # A date that is joined to a clock time must be found again.
+            joined = layout.time and len(layout.time.cells[0]) > 10 and " " in layout.time.cells[0]
             self._options = self._options.model_copy(
-                update=pinned | ({} if layout.time else {"time": "none"})
+                update=pinned | ({} if joined else {"time": time})
             )
-        return named
+        return [(check_name(self._name(own, several)), own) for own in found if own.rows]
 
     def _name(self, series: Series, several: bool) -> str:
         if several:
@@ -142,7 +152,11 @@ class Sender:
         values, times, _ = series.in_order(self._streams[name]["config"]["timezone"])
         start = 0
         if self._resume and times is not None and (newest := self._streams[name]["last_timestamp"]):
-            start = int(times.searchsorted(datetime.fromisoformat(newest).timestamp(), "right"))
+            # The service matches up ties at the newest time; categories' only in a plain resend.
+            start = int(times.searchsorted(datetime.fromisoformat(newest).timestamp()))
+            start -= bool(
+                start and self._streams[name]["config"]["model"] in ("bernoulli", "categorical")
+            )
             self._counts["passed over"] += start
         while start < len(values):
             stop = min(start + _AT_ONCE, len(values))

@@ -41,7 +41,7 @@ def watch(
     client = where.client(patience=float("inf"))
     wanted: dict[str, Any] = {"stream": stream or [], "label": label or [], "alerts": alerts}
     cursor = after or client.call("GET", "/v1/changes", recent=0)["cursor"]
-    terminal.say(f"watching {client.url} for changes")
+    terminal.say(f"watching {client.shown} for changes")
     try:
         while True:
             # This waits out a break, and says what is wrong if the key or the cursor is refused.

@@ -47,7 +47,7 @@ def read_columns(
         columns |= {own.name: own for own in others if own not in unnamed}
     if time and not given.get("source"):
         roles.refuse_mixed_series(
-            table, time, [columns[options["y"]]], "set x to none to read it as one"
+            table, [time], [columns[options["y"]]], "set x to none to read it as one"
         )
 
     def read(name: str, column: Column) -> Any:

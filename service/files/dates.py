@@ -3,6 +3,7 @@
 import contextlib
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -29,14 +30,27 @@ _DATES = (
     rf"(?:[a-z]{{3,9}},\s+)? {_MONTH} \s+ (?P<day>\d\d?) (?:st|nd|rd|th)? ,?\s+ (?P<year>\d{{4}})",
     rf"{_MONTH} [-\s]+ (?P<year>\d{{4}})",
 )
-_FORMS = [re.compile(date + _CLOCK, re.VERBOSE | re.IGNORECASE) for date in _DATES]
+_AS_GIT_DOES = r"""
+    [a-z]{3} \s (?P<month>[a-z]{3}) \s+ (?P<day>\d\d?)
+    \s (?P<hour>\d\d):(?P<minute>\d\d):(?P<second>\d\d)
+    \s (?:UTC\s)? (?P<year>\d{4}) (?:\s (?P<zone>[+-]\d{4}))?
+"""
+_RUN_TOGETHER = r"""
+    (?P<year>(?:19|20)\d\d) (?P<month>0[1-9]|1[0-2])
+    (?: (?P<day>[0-3]\d) (?: (?P<hour>[01]\d|2[0-3]) (?P<minute>[0-5]\d)? (?P<second>[0-5]\d)?)?)?
+"""
+_FORMS = [
+    re.compile(form, re.VERBOSE | re.IGNORECASE)
+    for form in (*(date + _CLOCK for date in _DATES), _AS_GIT_DOES, _RUN_TOGETHER)
+]
+_WEEK = re.compile(r"\d{4}-W\d\d(-\d)?")
 _NUMBER = re.compile(r"-?\d+(\.\d*)?(e\+?\d+)?", re.IGNORECASE)
-_COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d")
+_WHOLE = re.compile(r"(\d{4}|\d{8})\.0*")
 
 
 def is_date(cell: str) -> bool:
     """Whether a cell is written as a date, rather than as a number that might be one."""
-    return not _NUMBER.fullmatch(cell) and _fields(cell) is not None
+    return not _NUMBER.fullmatch(cell) and bool(_fields(cell) or _WEEK.fullmatch(cell))
 
 
 def _fields(cell: str) -> dict[str, str | None] | None:
@@ -46,13 +60,18 @@ def _fields(cell: str) -> dict[str, str | None] | None:
 def read_times(column: Column, style: DateStyle | None) -> Times:
     """Dates, bare years, or Unix time in seconds, milliseconds, microseconds or nanoseconds."""
     cells = column.cells
+    if _WHOLE.fullmatch(cells[0]) and all(
+        map(_WHOLE.fullmatch, cells)
+    ):  # as a year's float is saved
+        cells = [cell.partition(".")[0] for cell in cells]
+        column = replace(column, cells=cells)
     if "" in cells:
         raise column.fault(cells.index(""), "is blank, and every row needs its time")
     try:
-        if not _NUMBER.fullmatch(cells[0]) or _COMPACT.fullmatch(cells[0]):
+        if not _NUMBER.fullmatch(cells[0]):
             with contextlib.suppress(InvalidError):
                 return parse_times(cells)
-        elif not all(len(cell) == 4 and "1000" <= cell < "3000" for cell in cells):
+        elif style in ("unix", "serial") or not all(map(_is_calendar, cells)):
             return _from_numbers(column, style)
         day_first = (style or _order(column)) == "dmy"
         return parse_times(_each(column, lambda cell: _spelled(cell, day_first)))
@@ -60,6 +79,13 @@ def read_times(column: Column, style: DateStyle | None) -> Times:
         if error.row is None:
             raise
         raise column.fault(error.row, "is not a date or a time") from None
+
+
+def _is_calendar(cell: str) -> bool:
+    """Whether a number is a year, or a date whose parts are run together."""
+    return (len(cell) == 4 and cell.isdecimal() and "1000" <= cell < "3000") or bool(
+        _FORMS[-1].fullmatch(cell)
+    )
 
 
 def _each(column: Column, read: Callable[[str], object]) -> list[object]:
@@ -77,6 +103,12 @@ def _from_numbers(column: Column, style: DateStyle | None) -> Times:
     if style == "serial":  # days on the wall clock, as spreadsheets count them
         seconds = parse_times(np.rint((numbers - _SERIAL_1970) * 86_400).tolist()).seconds
         return Times(seconds, np.ones(len(seconds), bool))
+    if style != "unix" and ((numbers >= 1000) & (numbers < 3000)).all():  # years and their parts
+        starts, ends = (
+            (numbers.astype(int) + n - 1970).astype("M8[Y]").astype("M8[s]").astype(float)
+            for n in (0, 1)
+        )
+        return Times(np.rint(starts + numbers % 1 * (ends - starts)), np.ones(len(numbers), bool))
     if style != "unix" and ((numbers > 10_000) & (numbers < 80_000)).all():
         reason = "may be a spreadsheet's date or Unix seconds: set dates to serial or unix"
         raise column.fault(0, reason)

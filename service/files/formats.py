@@ -19,7 +19,7 @@ def _cell(value: Any) -> str:
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
         return str(int(value))
     if isinstance(value, date | time):
-        return value.isoformat()
+        return value.isoformat().removesuffix("T00:00:00")  # so that a clock time can be joined
     return "" if value is None else str(value).strip()
 
 
@@ -73,12 +73,13 @@ def parquet_columns(data: bytes, most_cells: float) -> dict[str, list[str]]:
             max(about.num_rows * about.num_columns, inflated / _INFLATED_BYTES_A_CELL), most_cells
         )
         # As dictionaries, a long text that is repeated takes its room only once.
-        names = about.schema.to_arrow_schema().names
-        table = parquet.ParquetFile(pyarrow.BufferReader(data), read_dictionary=names).read()
+        names = [about.schema.column(number).path for number in range(about.num_columns)]
+        table = (
+            parquet.ParquetFile(pyarrow.BufferReader(data), read_dictionary=names).read().flatten()
+        )
         return {
             name: [cell for chunk in column.chunks for cell in _arrow_cells(chunk)]
             for name, column in zip(table.column_names, table.columns, strict=True)
-            if not pyarrow.types.is_nested(column.type)
         }
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError, KeyError) as error:
         raise InvalidError(f"this is not a Parquet file that can be read: {error!s:.200}") from None
@@ -87,6 +88,10 @@ def parquet_columns(data: bytes, most_cells: float) -> dict[str, list[str]]:
 def _arrow_cells(array: Any) -> Iterable[str]:
     import pyarrow
 
+    if pyarrow.types.is_nested(array.type):
+        return ["[...]"] * len(array)
+    if pyarrow.types.is_duration(array.type):
+        return (_cell(None if span is None else span.total_seconds()) for span in array.to_pylist())
     if pyarrow.types.is_dictionary(array.type):
         words = list(_arrow_cells(array.dictionary))
         return ["" if at is None else words[at] for at in array.indices.to_pylist()]

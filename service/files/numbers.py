@@ -11,6 +11,7 @@ from service.files.table import MISSING, Column
 DecimalMark = Literal[".", ","]
 
 _SPACES = str.maketrans("−", "-", " \u00a0\u202f'’$€£%")  # noqa: RUF001
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})?|0|")
 _FORMS = {
     ".": re.compile(r"[-+]?(\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3}|(?=\.\d))(\.\d*)?([eE][-+]?\d+)?"),
     ",": re.compile(r"[-+]?(\d+|[1-9]\d{0,2}(\.\d{3})+|(?=,\d))(,\d*)?([eE][-+]?\d+)?"),
@@ -27,10 +28,17 @@ def is_number(cell: str) -> bool:
     return any(form.fullmatch(_bare(cell)) for form in _FORMS.values())
 
 
+def _grouped(cells: list[str], delimiter: str) -> bool:
+    """Whether numbers such as 901 and 1.350 may have a dot between their thousands."""
+    if delimiter == "," or not all(_THOUSANDS.fullmatch(cell) for cell in cells):
+        return False
+    return any(cell.isdecimal() and len(cell) == 3 for cell in cells)
+
+
 def read_numbers(column: Column, delimiter: str, decimal: DecimalMark | None) -> Floats:
     """NaN where a cell is missing. Text, or a mark that could be read two ways, is refused."""
     cells = column.cells
-    if decimal == "." or (decimal is None and delimiter != ";"):
+    if decimal == "." or (decimal is None and delimiter != ";" and not _grouped(cells, delimiter)):
         try:
             numbers = np.array(["nan" if cell in ("", ".") else cell for cell in cells], np.float64)
         except ValueError:

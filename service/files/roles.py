@@ -1,7 +1,7 @@
 """Which of a table's columns holds the time, and which the values."""
 
 import re
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Any
 
 import numpy as np
@@ -56,13 +56,38 @@ def holds_times(column: Column, first: bool) -> bool:
     named = bool(_TIME_NAME.fullmatch(column.name))
     if not mostly(column, is_number):
         return mostly(column, is_date) or (named and any(map(str.isdigit, column.cells[0])))
-    if re.search("timestamp|epoch|date|year", column.name, re.I) and named:
-        return True
-    numbers = _ordered_numbers(column) if named or (first and column.name == "1") else None
-    if numbers is None:
+    headless = first and column.name == "1"
+    try:
+        numbers = np.array(_sample(column) if named or headless else [0], np.float64)
+    except ValueError:  # as with a decimal comma
         return False
-    years = 1000 <= numbers.min() <= numbers.max() < 3000
-    return bool(years or numbers.min() > _EARLIEST_EPOCH or (numbers > 19_000_000).all())
+    if numbers.min() >= 1000 and re.search("timestamp|epoch|date|year", column.name, re.I):
+        return True
+    if named and numbers.min() > _EARLIEST_EPOCH and np.ptp(numbers) < numbers.min():
+        return column.name.casefold() != "time" or _direction(column) != 0  # or it is a duration
+    dates = 1000 <= numbers.min() <= numbers.max() < 3000 or numbers.min() > 19_000_000
+    if dates or (named and re.search("timestamp|date", column.name, re.I)):
+        return _ordered_numbers(column) is not None
+    return False
+
+
+def _direction(column: Column) -> int:
+    """1 if a column's numbers mostly rise, -1 if they mostly fall, and otherwise 0."""
+    try:
+        signs = np.sign(np.diff(np.array(column.cells[:_MIXED_SAMPLE], np.float64)))
+    except ValueError:
+        return 0
+    return int(np.sign(signs.sum())) if abs(signs.sum()) > 0.7 * np.count_nonzero(signs) else 0
+
+
+def counts_down(column: Column) -> bool:
+    """Whether labels are numbers that fall, as builds' do in a file that is newest first."""
+    return _direction(column) < 0
+
+
+def _could_be_labels(column: Column) -> bool:
+    """Numbers are measurements, whatever their name, unless they are in order."""
+    return not mostly(column, is_number) or _direction(column) != 0
 
 
 def with_dates_joined(table: Table) -> Table:
@@ -109,27 +134,62 @@ def label_column(table: Table, taken: list[Column], values_named: bool) -> Colum
     """A column that names each row, such as the commit. It is never the only one left."""
     free = [column for column in table.columns if column not in taken]
     found = (own for pattern in _LABEL_NAMES for own in free if pattern.fullmatch(own.name))
-    return next(found, None) if len(free) > 1 or values_named else None
+    return next(filter(_could_be_labels, found), None) if len(free) > 1 or values_named else None
 
 
-def refuse_mixed_series(table: Table, key: Column, values: list[Column], remedy: str) -> None:
-    """Times or labels that recur, once for each of a few names, are several series in one file."""
+def refuse_mixed_series(
+    table: Table, keys: list[Column], values: list[Column], remedy: str
+) -> None:
+    """Refuse a file that holds several series, told apart by a column of a few names."""
+    groups = chain(
+        (_recurs_for(table, key, values) for key in keys), [_alternates(table, keys, values[0])]
+    )
+    if group := next(filter(None, groups), None):
+        raise InvalidError(
+            f"the file holds several series, one for each {names(group)}: split it, or {remedy}"
+        )
+
+
+def _alternates(table: Table, keys: list[Column], value: Column) -> list[Column]:
+    """A column of text that the values jump with, and are far smoother within."""
+    try:
+        numbers = np.array([cell or "nan" for cell in value.words()[:_MIXED_SAMPLE]], np.float64)
+    except ValueError:
+        return []
+    for column in table.columns:
+        if column in keys or _PART_OF_A_DATE.fullmatch(column.name) or mostly(column, is_number):
+            continue
+        kinds, codes = np.unique(column.cells[:_MIXED_SAMPLE], return_inverse=True)
+        turns = codes[1:] != codes[:-1]
+        if (
+            len(kinds) * 4 <= len(codes)
+            and turns.sum() > 4 * len(kinds)
+            and "sun" not in " ".join(kinds).lower()
+        ):
+            between = np.abs(np.diff(numbers))[turns]
+            within = np.abs(np.diff(numbers[codes.argsort(kind="stable")]))
+            if np.median(np.nan_to_num(between)) > 4 * np.quantile(np.nan_to_num(within), 0.7):
+                return [column]
+    return []
+
+
+def _recurs_for(table: Table, key: Column, values: list[Column]) -> list[Column]:
+    """The columns whose values each time or label recurs once for."""
     keys = key.cells[:_MIXED_SAMPLE]
-    if len(set(keys)) * 1.5 > len(keys):
-        return
+    if len(set(keys)) * 1.2 > len(keys):
+        return []
     few = [
         column
         for column in table.columns
         if column is not key
+        and not (column in values and len(set(column.cells[:_MIXED_SAMPLE])) > 50)
         and not (column in values and len(values) == 1)
         and 1 < len(set(column.cells[:_MIXED_SAMPLE])) <= len(keys) / 3
     ]
     for group in [*([column] for column in few), *map(list, combinations(few[:8], 2))]:
-        if len(set(zip(keys, *(own.cells for own in group), strict=False))) > 0.95 * len(keys):
-            raise InvalidError(
-                f"each {key.name!r:.60} recurs once for each {names(group)}, so the file holds "
-                f"several series: split it, or {remedy}"
-            )
+        if len(set(zip(keys, *(own.cells for own in group), strict=False))) > 0.98 * len(keys):
+            return group
+    return []
 
 
 def is_counter(column: Column) -> bool:

@@ -1,5 +1,6 @@
 """A file as series of observations."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -49,6 +50,15 @@ class Series:
     rows: Sequence[int]  # where each point is among the file's rows of data
     labels: Column | None = None
 
+    def from_row(self, first: int) -> "Series":
+        """Without the file's earlier rows."""
+        if not first:
+            return self
+        kept = np.flatnonzero(np.asarray(self.rows) >= first)
+        rows = [self.rows[place] for place in kept.tolist()]
+        times = self.times and self.times.take(kept)
+        return Series(self.name, _take(self.values, kept), times, rows, self.labels)
+
     def in_order(self, timezone: str) -> tuple[Any, Floats | None, Any]:
         """The values, Unix seconds and rows in time order, as the service would put them."""
         if not self.times:
@@ -76,7 +86,11 @@ class Layout:
     def of(cls, table: Table, options: ManyOptions, as_text: bool) -> "Layout":
         """As the options say, or else as the names and cells show."""
         table = roles.with_dates_joined(table)
-        values, groups = table.several(options.value), table.several(options.group_by)
+        whole = (options.group_by or "").lower() == "none"
+        values, groups = (
+            table.several(options.value),
+            table.several(None if whole else options.group_by),
+        )
         label = table.column(options.label) if options.label else None
         taken = [*values, *groups, *filter(None, [label])]
         if options.time:
@@ -86,11 +100,22 @@ class Layout:
         taken += filter(None, [time])
         label = label or roles.label_column(table, taken, bool(values))
         values = values or roles.value_columns(table, [*taken, *filter(None, [label])], as_text)
-        if not groups and (key := time or label) and not (options.time and time is None):
-            roles.refuse_mixed_series(
-                table, key, values, "name that in group-by, or set time to none to read it as one"
-            )
+        if not groups and not whole and not (options.time and time is None):
+            remedy = "name that in group-by; or to read it as one, set group-by or time to none"
+            roles.refuse_mixed_series(table, list(filter(None, [time, label])), values, remedy)
         return cls(table, time, values, groups, label)
+
+    def remarks(self) -> list[str]:
+        """What a reader should know of how the file was taken."""
+        used = [self.time, self.label, *self.values, *self.groups]
+        unused = [
+            own for own in self.table.columns if own not in used and not roles.is_counter(own)
+        ]
+        said = [f"Columns that were not used: {names(unused)}."] * bool(unused)
+        if not self.time and len(self.table.columns) > 1:
+            oldest = "last" if self.label and roles.counts_down(self.label) else "first"
+            said.append(f"There are no times, so the {oldest} row is taken as the oldest.")
+        return said
 
     def series(self, options: Spelling, as_text: bool) -> list[Series]:
         """With `as_text`, values are categories and stay as they are written."""
@@ -101,8 +126,8 @@ class Layout:
             for row, key in enumerate(zip(*(column.cells for column in self.groups), strict=True)):
                 if not any(key):
                     raise self.groups[0].fault(row, "is blank, and every row needs its group")
-                members["/".join(key)].append(row)
-        found = []
+                members[unicodedata.normalize("NFC", "/".join(key))].append(row)
+        found, backwards = [], bool(self.label and roles.counts_down(self.label))
         for column in self.values:
             values = (
                 column.words()
@@ -111,7 +136,8 @@ class Layout:
             )
             for group, own in members.items():
                 rows = np.asarray(own)
-                if times and times.seconds[rows[0]] > times.seconds[rows[-1]]:
+                span = times.seconds[rows[-1]] - times.seconds[rows[0]] if times else 0
+                if span < 0 or (backwards and not span):
                     rows = rows[::-1]
                 name = f"{group}/{column.name}" if group and len(self.values) > 1 else group
                 own_times = times and times.take(rows)
@@ -129,11 +155,10 @@ class Layout:
 
 def read_series(
     data: bytes, options: ManyOptions, max_rows: int | None = None, as_text: bool = False
-) -> list[Series]:
-    """Every series in a file."""
-    return Layout.of(read_table(data, options.sheet, max_rows), options, as_text).series(
-        options, as_text
-    )
+) -> tuple[list[Series], list[str]]:
+    """Every series in a file, and remarks on how it was read."""
+    layout = Layout.of(read_table(data, options.sheet, max_rows), options, as_text)
+    return layout.series(options, as_text), layout.remarks()
 
 
 def read_observations(

@@ -71,7 +71,9 @@ def names(columns: list[Column]) -> str:
     return ", ".join(f"{column.name!r:.40}" for column in columns[:20])
 
 
-def read_table(data: bytes, sheet: str | None = None, max_rows: int | None = None) -> Table:
+def read_table(
+    data: bytes, sheet: str | None = None, max_rows: int | None = None, delimiter: str = ""
+) -> Table:
     """Title lines above the header and blank rows are passed over. Nothing else is."""
     most_cells = math.inf if max_rows is None else _CELLS_A_ROW * max_rows
     if data.startswith(b"PK\3\4"):
@@ -87,7 +89,7 @@ def read_table(data: bytes, sheet: str | None = None, max_rows: int | None = Non
         )
     if text[:1000].lstrip().startswith(("{", "[{", "[\n")):
         return _from_columns(*formats.json_columns(text, most_cells), max_rows)
-    delimiter = max(_DELIMITERS, key=lambda mark: _fit(text, mark))
+    delimiter = delimiter or max(_DELIMITERS, key=lambda mark: _fit(text, mark))
     if text.count(delimiter) > most_cells:
         raise TooLargeError(f"a file may have {most_cells:,} cells at most")
     limit = None if max_rows is None else max_rows + _SAMPLE_ROWS
@@ -171,9 +173,31 @@ def _is_data(row: list[str]) -> bool:
     return any(_LOOKS_LIKE_DATA.fullmatch(cell) for cell in row)
 
 
+def _names_numbers(top: list[str], *below: list[str]) -> bool:
+    """Whether a row such as "day,2024,2025" or "commit,50%,99%" is a header."""
+    if _is_data(top[:1]) or not top[0] or top[0].casefold() in MISSING or not _is_data(top):
+        return False
+    shares = all(cell.endswith("%") for cell in top[1:]) and not any(
+        "%" in "".join(r) for r in below
+    )
+    return len(top) == len(below[0]) and (shares or all(_is_data(row[:1]) for row in below))
+
+
 def _find_start(rows: list[list[str]], filled: list[int], width: int) -> tuple[int, list[str]]:
     """The first row of data, and the header above it if there is one."""
     sample = filled[:_SAMPLE_ROWS]
+    # A title's few lines may be of any shape, if a blank one parts them from the header.
+    for lines, (before, after) in enumerate(pairwise(sample[:6]), 1):
+        whole = width > 1 and sum(map(bool, rows[after])) >= width and not _is_data(rows[after])
+        if (
+            whole
+            and after - before > 1
+            and not all(_is_data(rows[p][:1]) for p in sample[1:lines] or [0])
+        ):
+            sample = sample[lines:]
+            break
+    if len(sample) > 2 and _names_numbers(*(rows[p] for p in sample[:3])):
+        return sample[0] + 1, rows[sample[0]]
     wide = [p for p in sample if len(rows[p]) >= width and not rows[p][0].startswith("#")] or sample
     # A title, as a spreadsheet saves it, is one cell and then blanks.
     several = [p for p in wide if sum(map(bool, rows[p])) > 1]

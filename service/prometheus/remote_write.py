@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
@@ -28,7 +28,6 @@ class Series(NamedTuple):
     metric: str
     stream: str
     labels: dict[str, str]
-    alert: dict[str, Any]
 
 
 @lru_cache(maxsize=1 << 16)
@@ -41,9 +40,7 @@ def _identify(key: tuple[object, ...]) -> Series | None:
         _LABELS.validate_python(labels)
     except ValidationError:
         return None
-    return Series(
-        labels[METRIC], stream_name(labels[METRIC], labels), labels, alert_rule(labels[METRIC])
-    )
+    return Series(labels[METRIC], stream_name(labels[METRIC], labels), labels)
 
 
 @dataclass
@@ -120,8 +117,8 @@ async def write(service: Service, batch: Batch) -> Tally:
             range(len(values)),
             _LIVE,
             series.labels,
-            reading(series.metric, metric_type),
-            series.alert,
+            how := reading(series.metric, metric_type),
+            alert_rule(series.metric, how.counts),
         )
         for series, metric_type, times, values in found
     ]

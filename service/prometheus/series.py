@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -28,9 +29,11 @@ _NEVER_NEWS = re.compile(
 )
 
 
-def alert_rule(metric: str) -> dict[str, Any]:
+@lru_cache(maxsize=4096)
+def alert_rule(metric: str, counts: bool) -> dict[str, Any]:
     """The defaults for the stream of a series that remote write brings."""
-    return _RULE | {"muted": True} if _NEVER_NEWS.fullmatch(metric) else _RULE
+    made = counts and metric.endswith("_created")  # a count of things, and not a time
+    return _RULE | {"muted": True} if _NEVER_NEWS.fullmatch(metric) and not made else _RULE
 
 
 def stream_name(metric: str, labels: dict[str, str]) -> str:

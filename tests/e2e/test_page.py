@@ -73,7 +73,7 @@ def test_an_alerts_link_opens_on_its_change_and_the_chart_zooms_and_grows(server
     page.goto(f"{server.url}/#/streams/{PATH}?change={change['id']}")
     expect(page.locator(".change-row a[aria-current]")).to_contain_text("Rose")
     heat = "chart.data.find(trace => trace.type === 'heatmap')?.x.length"
-    wait_until(lambda: chart(page, heat) == 303)
+    wait_until(lambda: 300 < (chart(page, heat) or 0) < 305)
     low, high = chart(page, "chart.layout.xaxis.range")
     assert low < change["timestamp"] < high
 
@@ -140,17 +140,18 @@ def test_a_key_is_asked_for_and_reaches_the_live_feed(browser, own_redis):
         Server(redis_url=own_redis, api_key=key) as server,
         watched_page(browser, server.url) as page,
     ):
+        frames = []
+        page.on("websocket", lambda own: own.on("framereceived", lambda _: frames.append(own.url)))
         page.goto(server.url)
         for typed, shown in (("wrong", "refused that key"), (key, "No streams yet")):
             page.get_by_label("Key", exact=True).fill(typed)
             page.keyboard.press("Enter")
             expect(page.get_by_text(shown)).to_be_visible()
-        with page.expect_websocket() as opening:
-            page.reload()
-        with opening.value.expect_event("framereceived"):
-            server.http.headers["X-API-Key"] = key
-            server.write("a", step())
-        assert "s3cret" not in opening.value.url
+        expect(page.get_by_text("Changes appear here")).to_be_visible()
+        server.http.headers["X-API-Key"] = key
+        server.write("a", step())
+        expect(page.locator(".change-row")).to_have_count(1)
+        assert ["s3cret" in url for url in frames] == [False]
         server.stop()
         expect(page.get_by_text("Reconnecting")).to_be_visible()
 

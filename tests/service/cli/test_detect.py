@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -115,3 +116,43 @@ def test_names_are_text_in_a_terminal_and_in_a_spreadsheet():
 def test_help_imports_nothing_heavy():
     code = "import sys, service.cli; print({'numpy', 'pydantic', 'httpx'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def results(commits, runs=1, time=lambda commit, run: ""):
+    """`fast` slows by half at commit 40. `old` did so at 15, and was removed at 25."""
+    rng, rows = np.random.default_rng(0), ["commit,name,ms" + ",ts" * bool(time(0, 0))]
+    for commit in commits:
+        levels = {"fast": 10 + 5 * (commit >= 40)} | (
+            {"old": 90 + 45 * (commit >= 15)} if commit < 25 else {}
+        )
+        for place, (name, level) in enumerate(pair for pair in levels.items() for _ in range(runs)):
+            rows.append(f"c{commit:x}f,{name},{rng.normal(level, 0.1)}{time(commit, place)}")
+    return "\n".join(rows)
+
+
+def test_a_regression_fails_one_build_however_many_runs_it_has():
+    flags = ("--group-by", "name", "--fail-on", "up", "--since", -1)
+    statuses = [
+        run("detect", "-", *flags, text=results(range(n), 5)).returncode for n in (41, 42, 43)
+    ]
+    assert statuses == [0, 1, 0]
+
+
+def test_mixed_benchmarks_are_refused_and_newest_first_is_turned_round():
+    def stamp(commit, run):
+        return f",{1_700_000_000 + 3600 * commit + run}"
+
+    text = results(range(59, -1, -1), 3, stamp)
+    assert "one for each 'name'" in run("detect", "-", text=text).stderr
+    assert run("detect", "-", "--group-by", "name", text=text).stdout.count("rose") == 2
+    builds = "build,ms\n" + "".join(f"{n},{10 + 5 * (n > 30)}\n" for n in range(60, 0, -1))
+    assert "rose 50%" in run("detect", "-", text=builds).stdout
+
+
+def test_a_measurement_is_never_a_label_and_an_unused_column_is_named():
+    rows = [f"{n * 3 % 7 + 90.5},{n % 3 + 50.5},{n}ms,{n % 5}" for n in range(30)]
+    found = json.loads(
+        run("detect", "-", "--json", text="\n".join(["build,epoch_time,took,n2", *rows])).stdout
+    )
+    assert [series["name"] for series in found["series"]] == ["build", "epoch_time", "n2"]
+    assert "'took'" in found["notes"][0]

@@ -6,6 +6,9 @@ import subprocess
 import httpx
 import pytest
 
+from service.cli.client import Client
+from service.cli.sending import Sender
+from service.files.series import ManyOptions
 from tests import EXAMPLES
 from tests.servers import COMMAND, Server, free_port, minutes, step, wait_until
 from tests.service.cli.test_detect import run
@@ -39,7 +42,27 @@ def test_late_rows_are_refused_unless_they_are_passed_over(server, name):
     words = ("send", "-", "--stream", name, "--url", server.url)
     refused = run(*words, text=text)
     assert (refused.returncode, "--resume" in refused.stderr) == (2, True)
-    assert "3 points sent" in run(*words, "--resume", text=text).stderr
+    assert "4 points sent" in run(*words, "--resume", text=text).stderr  # one ties with the newest
+    assert "needs times" in run(*words, "--resume", text="1\n2\n").stderr
+
+
+@pytest.mark.parametrize(
+    ("batches", "values", "refused"),
+    [
+        (
+            [b"1000\n990\n", b"1,234.0\n1,235.0\n1,236.0\n", b"error: timeout\n"],
+            [1000, 990, 1234, 1235, 1236],
+            1,
+        ),
+        ([b"1000\n990\n", b"1,234\n1,235\n"], [1000, 990], 2),  # thousands, or a decimal comma?
+        ([b"day;v\n13/01/2026;1.234,5\n", b"01/02/2026;1.250\n"], [1234.5, 1250], 0),
+        ([b'{"ts": 1700000010, "v": 1}\n', b'{"v": 2}\n{"ts": 1700000020}\n'], [1, None], 1),
+    ],
+)
+def test_a_pipes_later_lines_are_read_as_its_first_were(server, name, batches, values, refused):
+    sender = Sender(Client(server.url, None), ManyOptions(), name, None, False, False)
+    sender.follow(batches)
+    assert (server.scores(name)["value"], sender.refused) == (values, refused)
 
 
 def test_a_pipe_is_followed_and_watched_through_a_restart(own_redis):

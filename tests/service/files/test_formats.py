@@ -1,5 +1,5 @@
 import io
-from datetime import datetime
+from datetime import datetime, time
 
 import numpy as np
 import openpyxl
@@ -35,6 +35,9 @@ ROWS = [
     "data",
     [
         workbook(report=ROWS),
+        workbook(a=[["Exported", datetime(2025, 1, 1)], [], *ROWS[2:]]),
+        workbook(a=[["Date", "Time", "ms"], *([day, time(), value] for day, value in ROWS[3:])]),
+        FRAME.assign(tags=[["a"]] * 3, ms=[{"p99": value} for value in VALUES]).to_parquet(),
         FRAME.to_parquet(),
         FRAME.astype({"ms": "float32"}).set_index("date").to_parquet(),
         FRAME.assign(
@@ -45,7 +48,7 @@ ROWS = [
         '{"ts": 1710288000, "m": {"p99": 1234.5}}\r\n\r\n{"ts": 1710374400}\r\n'
         '{"ts": 1710460800, "m": {"p99": -2}}',
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_every_format_gives_the_clean_result(data):
     series = read(data)
@@ -78,9 +81,11 @@ def test_many_columns_and_groups_are_many_series():
     text = "build,os,name,cpu,ram\n" + "".join(
         f"{n // 4},{'ab'[n % 2]},{'xy'[n // 2 % 2]},{n},{-n}\n" for n in range(24)
     )
-    with pytest.raises(InvalidError, match="once for each 'os', 'name'"):
+    with pytest.raises(InvalidError, match="one for each 'os', 'name'"):
         read_series(text.encode(), ManyOptions())
-    found = {own.name: own for own in read_series(text.encode(), ManyOptions(group_by="os,name"))}
+    found = {
+        own.name: own for own in read_series(text.encode(), ManyOptions(group_by="os,name"))[0]
+    }
     assert len(found) == 8
     assert found["b/x/ram"].values.tolist() == [-1, -5, -9, -13, -17, -21]
     assert found["b/x/ram"].labels.name == "build"

@@ -45,6 +45,9 @@ def dated(spelling):
         f"time,v\n{DAYS[0]},1234.5\n{DAYS[1]},\n{DAYS[2]},-2\n",
         f"time,v\n{DAYS[0]}000,1234.5\n{DAYS[1]}000,\n{DAYS[2]}000,-2\n",
         "date,time,v\n2024-03-13,00:00,1234.5\n2024-03-14,00:00,\n2024-03-15,00:00,-2\n",
+        "day,2024\n" + CLEAN.partition("\n")[2],
+        dated("202403{}000000").replace("when", "date"),
+        dated("Wed Mar {} 02:00:00 2024 +0200"),
         dated("{}/03/2024"),
         dated("3/{}/24 12:00 AM"),
         dated("{}.03.2024 00:00:00"),
@@ -72,8 +75,12 @@ def test_a_spreadsheets_serial_days_are_dates_on_request():
     assert read("date,n\n45364,4\n45365,5\n", dates="serial").times.seconds.tolist() == DAYS[:2]
 
 
-def test_bare_years_are_dates():
-    assert read("year,n\n1970,4\n1971,5\n").times.seconds.tolist() == [0, 365 * 86_400]
+@pytest.mark.parametrize("point", ["", ".0"])
+def test_bare_years_are_dates(point):
+    assert read(f"year,n\n1970{point},4\n1971{point},5\n").times.seconds.tolist() == [
+        0,
+        365 * 86_400,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -81,6 +88,7 @@ def test_bare_years_are_dates():
     [
         ("d,v\n03/04/2021,1\n04/04/2021,2\n", "line 2, column 'd'.*dmy or mdy", {"dates": "dmy"}),
         ("d;v\n2021-01-01;1.234\n2021-01-02;2\n", "line 2.*set decimal", {"decimal": ","}),
+        ("a\tv\nx\t901\ny\t1.350\n", "line 3.*set decimal", {"decimal": ","}),
         ("date,v\n45292,1\n45293,2\n", "line 2.*serial or unix", {"dates": "serial"}),
         ("p50,p99\n1,5\n3,2\n", "one of 'p50', 'p99'", {"value": "P99"}),
         ("date,v\n2021-01-01,1\n,2\n", "line 3.*blank", {"time": "none"}),
