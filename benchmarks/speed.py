@@ -1,4 +1,4 @@
-"""The detector's speed and state beside fast-bocpd's, in one run: `make bench`."""
+"""The detector's speed and state, and the service's speed, beside fast-bocpd's, in one run: `make bench`."""
 
 import time
 from collections.abc import Callable
