@@ -2,10 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import orjson
-import uvloop
 from fastapi import FastAPI, Request, Response
 from websockets.asyncio.client import connect
 
@@ -80,11 +79,3 @@ async def messages(port: int, bodies: list[str]) -> None:
         for _ in bodies:
             assert "accepted" in (reply := orjson.loads(await socket.recv())), reply
         await sending
-
-
-def seconds(work: Callable[[], object]) -> float:
-    """How long some work takes. A coroutine that it returns is run too."""
-    started = time.perf_counter()
-    if asyncio.iscoroutine(found := work()):
-        uvloop.run(found)
-    return time.perf_counter() - started

@@ -16,7 +16,8 @@ import uvloop
 from websockets.asyncio.client import connect
 
 from benchmarks import load
-from benchmarks.load import post, seconds
+from benchmarks.load import post
+from benchmarks.timing import seconds
 from service.store.rows import BLOCK
 from tests import remote_write
 from tests.servers import START, Server, free_port, wait_until

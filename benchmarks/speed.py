@@ -1,27 +1,17 @@
-"""The detector's speed and state, and the service's speed, beside fast-bocpd's, in one run: `make bench`."""
+"""Speed through each interface, beside fast-bocpd's in one run: `make bench`."""
 
-import time
-from collections.abc import Callable
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
-from benchmarks import service
+from benchmarks import calls, service
 from benchmarks.peers import new_bocpd
+from benchmarks.timing import best_seconds
 from detector import Detector, detect
 
 POINTS = 1_000_000
 PEER_POINTS = 100_000
-
-
-def rate(points: int, work: Callable[[], object]) -> float:
-    """Points a second, in the best of five runs. The first run also pays for any compiling."""
-    best = np.inf
-    for _ in range(5):
-        started = time.perf_counter()
-        work()
-        best = min(best, time.perf_counter() - started)
-    return points / best
 
 
 def largest_state(values: np.ndarray, times: np.ndarray | None, options: dict) -> int:
@@ -51,17 +41,18 @@ def main() -> None:
         ("bernoulli", "shifts", rng.binomial(1, regimes), None),
         ("categorical", "shifts, 5 levels", rng.binomial(4, regimes), None),
     ]
-    peer_rate = rate(PEER_POINTS, lambda: new_bocpd().batch_update(shifts[:PEER_POINTS]))
+    peer_rate = PEER_POINTS / best_seconds(lambda: new_bocpd().batch_update(shifts[:PEER_POINTS]))
     print(f"fast-bocpd: {peer_rate:,.0f} points a second\n")
     print("| Model | Data | Points a second | Times fast-bocpd | Largest state, bytes |")
     print("|---|---|--:|--:|--:|")
     for model, name, values, stamps in cases:
         options = {"model": model, "levels": range(5) if model == "categorical" else None}
-        own = rate(POINTS, partial(detect, values, stamps, **options))
+        own = POINTS / best_seconds(partial(detect, values, stamps, **options))
         state = largest_state(values, stamps, options)
         print(f"| `{model}` | {name} | {round(own, -4):,.0f} | {own / peer_rate:.0f} | {state:,} |")
     print("\n| Work | Measured | Ratio | Goal |\n|---|--:|--:|--:|")
-    for row in service.rows(peer_rate):
+    rows = calls.python_rows(shifts), calls.command_rows(shifts, peer_rate), service.rows(peer_rate)
+    for row in chain(*rows):
         print(f"| {' | '.join(row)} |")
 
 

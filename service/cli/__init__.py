@@ -1,5 +1,7 @@
 """The `switchpoint` command. Commands import what they need when they run, so help is instant."""
 
+import atexit
+import gc
 import signal
 import sys
 from importlib.metadata import version
@@ -31,6 +33,9 @@ for place, command in enumerate(_COMMANDS):
 
 def main() -> None:
     """Run a command. A mistake gets one line, and exit status 2."""
+    # Collections would walk a big file's rows again and again, and all of numba on the way out.
+    gc.set_threshold(200_000, 50, 100)
+    atexit.register(gc.freeze)
     try:
         app(exit_on_error=False, print_error=False)
     except (ServiceError, CycloptsError) as error:

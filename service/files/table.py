@@ -189,11 +189,9 @@ def _find_start(rows: list[list[str]], filled: list[int], width: int) -> tuple[i
     # A title's few lines may be of any shape, if a blank one parts them from the header.
     for lines, (before, after) in enumerate(pairwise(sample[:6]), 1):
         whole = width > 1 and sum(map(bool, rows[after])) >= width and not _is_data(rows[after])
-        if (
-            whole
-            and after - before > 1
-            and not all(_is_data(rows[p][:1]) for p in sample[1:lines] or [0])
-        ):
+        headed = sum(map(bool, rows[sample[0]])) >= width  # then a data row's text is no header
+        begun = headed and all(_is_data(rows[p][:1]) for p in sample[1:lines] or [0])
+        if whole and after - before > 1 and not begun:
             sample = sample[lines:]
             break
     if len(sample) > 2 and _names_numbers(*(rows[p] for p in sample[:3])):

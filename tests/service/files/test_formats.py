@@ -36,6 +36,7 @@ ROWS = [
     [
         workbook(report=ROWS),
         workbook(a=[["Exported", datetime(2025, 1, 1)], [], *ROWS[2:]]),
+        workbook(a=[["Latency"], [2024], [], *ROWS[2:]]),
         workbook(a=[["Date", "Time", "ms"], *([day, time(), value] for day, value in ROWS[3:])]),
         FRAME.assign(tags=[["a"]] * 3, ms=[{"p99": value} for value in VALUES]).to_parquet(),
         FRAME.to_parquet(),
@@ -48,7 +49,7 @@ ROWS = [
         '{"ts": 1710288000, "m": {"p99": 1234.5}}\r\n\r\n{"ts": 1710374400}\r\n'
         '{"ts": 1710460800, "m": {"p99": -2}}',
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_every_format_gives_the_clean_result(data):
     series = read(data)
