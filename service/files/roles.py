@@ -161,11 +161,8 @@ def _alternates(table: Table, keys: list[Column], value: Column) -> list[Column]
             continue
         kinds, codes = np.unique(column.cells[:_MIXED_SAMPLE], return_inverse=True)
         turns = codes[1:] != codes[:-1]
-        if (
-            len(kinds) * 4 <= len(codes)
-            and turns.sum() > 4 * len(kinds)
-            and "sun" not in " ".join(kinds).lower()
-        ):
+        weekdays = {"mon", "fri"} <= {kind[:3].lower() for kind in kinds}
+        if len(kinds) * 4 <= len(codes) and turns.sum() > 4 * len(kinds) and not weekdays:
             between = np.abs(np.diff(numbers))[turns]
             within = np.abs(np.diff(numbers[codes.argsort(kind="stable")]))
             if np.median(np.nan_to_num(between)) > 4 * np.quantile(np.nan_to_num(within), 0.7):
