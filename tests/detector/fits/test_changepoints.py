@@ -140,6 +140,7 @@ def test_chosen_nodes_give_what_every_row_would(monkeypatch, count):
     y, options = steps(3, [0, 0.45, 3, 2.4], 400), {"family": "gaussian", "count": count}
     coarse = changepoints(y, **options)
     monkeypatch.setattr(search, "_EXACT_ROWS", 2000)
+    monkeypatch.setattr(search, "_MOST_SEGMENTS", 4_000_000)
     monkeypatch.setattr(lattice, "_MOST_OPEN", 2000)
     exact = changepoints(y, **options)
     assert (coarse["diagnostics"]["exact"], exact["diagnostics"]["exact"]) == (False, True)
