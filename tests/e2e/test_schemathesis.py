@@ -1,3 +1,4 @@
+import os
 import subprocess
 from pathlib import Path
 
@@ -11,6 +12,10 @@ CHECKS = (
     "not_a_server_error,status_code_conformance,"
     "content_type_conformance,response_schema_conformance"
 )
+HOOKS = """
+import schemathesis
+schemathesis.serializer.alias("application/x-protobuf", "application/octet-stream")
+"""
 
 
 def test_generated_requests_get_documented_replies(own_redis, tmp_path):
@@ -27,5 +32,9 @@ def test_generated_requests_get_documented_replies(own_redis, tmp_path):
             "--request-timeout",
             "60",
         ]
-        done = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
+        (tmp_path / "hooks.py").write_text(HOOKS)
+        env = os.environ | {"SCHEMATHESIS_HOOKS": "hooks", "PYTHONPATH": str(tmp_path)}
+        done = subprocess.run(
+            [*command, *options], cwd=tmp_path, env=env, capture_output=True, text=True
+        )
     assert done.returncode == 0, done.stdout[-6000:]
