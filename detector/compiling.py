@@ -9,12 +9,17 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 import numpy as np
 import platformdirs
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Record: TypeAlias = Any  # one element of a structured array; kernels read its fields as attributes
+Records: TypeAlias = NDArray[np.void]
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_SCRATCH = 256  # floats in an array to work in: at least the widest table or window
 
 _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",  # a check for division by zero would stop vectorisation
@@ -48,7 +53,8 @@ def kernel(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Compile a kernel that is too long, or too widely called, to copy into each caller."""
-    return cast(Function, numba.njit(**_INNER)(function))
+    # Left unsaid, `forceinline` would be inherited from the caller.
+    return cast(Function, numba.njit(forceinline=False, **_INNER)(function))
 
 
 def template(function: Function) -> Function:
@@ -74,12 +80,25 @@ def unreordered(function: Function) -> Function:
     return entry_point(function, fastmath=False)
 
 
+def _scratch(_: Any) -> Any:
+    """An array to work in, with no set contents. It is on the caller's stack: never return it."""
+
+    def generate(context: Any, builder: Any, signature: Any, _: Any) -> Any:
+        array = context.make_array(signature.return_type)(context, builder)
+        data = cgutils.alloca_once(builder, context.get_data_type(numba.float64), _SCRATCH)
+        shape, strides = [cgutils.intp_t(_SCRATCH)], [cgutils.intp_t(8)]
+        context.populate_array(
+            array, data=data, shape=shape, strides=strides, itemsize=8, meminfo=None
+        )
+        return array._getvalue()
+
+    return numba.float64[::1](), generate
+
+
+scratch: Callable[[], Floats] = intrinsic(_scratch)
+
+
 def in_python(function: Callable[..., Any], memory: Record, *arrays: Floats) -> Any:
     """Run a kernel's own Python, which applies its formula to whole arrays and compiles nothing."""
     fields = SimpleNamespace(**{name: memory[name] for name in memory.dtype.names})
     return cast(Any, function).py_func(fields, *arrays)
-
-
-def blank_record(dtype: np.dtype[np.void]) -> Record:
-    """A record of zeros."""
-    return np.zeros(1, dtype)[0]

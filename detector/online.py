@@ -5,21 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from detector import decision, hypotheses, recursion, state
-from detector.compiling import Floats, blank_record
+from detector import state
+from detector.compiling import Floats
 from detector.errors import ObservationError, SettingsError
-from detector.hypotheses import COUNT, FIRST, START, STATISTICS, TIME, WEIGHT
-from detector.models import model_for
-from detector.results import Change, Direction, Forecast, Kind, Regime, RunLength, Step
+from detector.posterior import Posterior
+from detector.results import Change, Forecast, Regime, RunLength, Step
 from detector.series import NO_TIMES, as_seconds, wall_clock
 from detector.settings import Settings, parse_settings
-
-_KINDS: dict[float, Kind] = {
-    decision.LEVEL: "level",
-    decision.SPREAD: "spread",
-    decision.TREND: "trend",
-    decision.MIX: "mix",
-}
 
 
 class Detector:
@@ -38,6 +30,11 @@ class Detector:
     Adams and MacKay (2007), Bayesian Online Changepoint Detection, arXiv:0710.3742.
     """
 
+    __slots__ = (
+        *("_by_index", "_held", "_model", "_newest", "_posterior", "_timed"),
+        *("continuous", "count", "scored", "settings"),
+    )
+
     def __init__(
         self,
         settings: Settings | None = None,
@@ -53,29 +50,16 @@ class Detector:
         self._newest = -math.inf
         self._timed = False
         self._by_index = by_index
-        self._model = model = model_for(settings)
-        self._memory = blank_record(model.memory)
+        self._posterior = Posterior(settings)
+        self._model = self._posterior.model
+        self.continuous = self._model.continuous  # if so, finite floats need no `encode`
         # The warm-up's points, as rows of index, time and value; None once it is over.
         self._held: Floats | None = np.empty((0, 3))
-
-        self._run = run = blank_record(hypotheses.RUN)
-        run["lag"] = settings.lag
-        run["young"] = young = hypotheses.young_columns(settings.lag)
-        run["before"] = before = STATISTICS + model.statistics
-        run["hazard"] = 1 / settings.expected_runlength
-        self._set_bar()
-        rows = before + (1 + model.described if model.inherits else 0)
-        self._table = np.zeros((rows, young + hypotheses.OLD_COLUMNS))
-
-    def _set_bar(self) -> None:
-        self._run["threshold"] = threshold = self.settings.threshold
-        odds = threshold / (1 - threshold)
-        self._run["evidence"] = math.log(self.settings.expected_runlength * odds)
 
     def set_threshold(self, threshold: float) -> None:
         """Declare changes at another probability from now on. Scores do not depend on it."""
         self.settings = parse_settings(dict(self.settings) | {"threshold": threshold})
-        self._set_bar()
+        self._posterior.set_bar(self.settings)
 
     def successor(self, settings: Settings, first_index: int, afresh: bool = False) -> Self:
         """A detector with other settings, to be given this stream's points from an index on.
@@ -92,7 +76,7 @@ class Detector:
             and not afresh
             and all(getattr(settings, k) == getattr(self.settings, k) for k in same)
         ):
-            self._model.hand_on(self._memory, new._memory)
+            self._model.hand_on(self._posterior.memory, new._posterior.memory)
         return new
 
     def reset(self) -> Step:
@@ -100,20 +84,15 @@ class Detector:
 
         Points that were pending are scored on what has been seen. Cycles and habits are kept.
         """
-        step, size = self.finish_warmup(), self._run["size"]
-        blank = np.full(self.count - self.scored, np.nan)
-        scores, pending = blank.copy(), slice(max(size - self.settings.lag, 1), size)
-        scores[:1] = 0.0  # stands if the segment's very first point is still pending
-        scores[self._table[START, pending].astype(int) - self.scored] = self._table[WEIGHT, pending]
+        step = self.finish_warmup()
+        scores = self._posterior.end_regime(self.scored, self.count)
         self._held, self.scored = np.empty((0, 3)), self.count
-        self._run["size"] = self._run["leader"] = 0
-        self._memory = self._model.after_reset(self._memory)
-        scores, outliers = np.append(step.scores, scores), np.append(step.outliers, blank)
-        return Step(step.first_index, scores, outliers, step.changes)
+        outliers = np.append(step.outliers, np.full(len(scores), np.nan))
+        return Step(step.first_index, np.append(step.scores, scores), outliers, step.changes)
 
     def update(self, values: Any, timestamps: Any = None) -> Step:
         """Take a number or a sequence, in time order. Bad input leaves the detector as it was."""
-        numbers = self.encode(values)
+        numbers = self._model.encode(values)
         return self.update_encoded(numbers, self._check_times(timestamps, len(numbers)))
 
     def encode(self, values: Any) -> Floats:
@@ -124,15 +103,28 @@ class Detector:
         """The values that `encode` turned into these floats."""
         return self._model.decode(numbers)
 
-    def update_encoded(self, numbers: Floats, times: Floats) -> Step:
+    def update_encoded(self, numbers: Floats, times: Floats, densities: Floats = NO_TIMES) -> Step:
         """`update` without its checks, for encoded values and their ordered Unix seconds."""
-        return self._update(numbers, times, NO_TIMES)
-
-    def _update(self, numbers: Floats, times: Floats, densities: Floats) -> Step:
         if len(times):
-            self._timed, self._newest = True, float(times[-1])
-            numbers = self._with_baseline(numbers, times, -1)
-        return self._take(numbers, times, final=False, densities=densities)
+            self._timed, self._newest = True, times.item(-1)
+            if self.settings.baseline:
+                numbers = self._with_baseline(numbers, times, -1)
+        first = self.scored
+        if self._held is None:
+            self.count += len(numbers)
+        else:
+            numbers, times = self._warm_up(self._held, numbers, times, max(self._model.warmup, 1))
+        return self._score(first, numbers, times, densities)
+
+    def _score(self, first: int, numbers: Floats, times: Floats, densities: Floats) -> Step:
+        if self._held is not None:
+            self.scored = int(self._held[0, 0]) if len(self._held) else self.count
+            blank = np.full(self.scored - first, np.nan)
+            return Step(first, blank, blank.copy(), [])
+        clock = self._model.clock(times) if self._clocked else NO_TIMES
+        step = self._posterior.advance(first, self.count, numbers, times, clock, densities)
+        self.scored = first + len(step.scores)
+        return step
 
     def _with_baseline(self, values: Floats, times: Floats, sign: int) -> Floats:
         if (baseline := self.settings.baseline) is None:
@@ -144,12 +136,15 @@ class Detector:
         if self.count:
             raise ObservationError("this detector has seen points already")
         densities = np.full(len(numbers), np.nan)
-        step = self._update(numbers, times, densities)
-        return densities + self._model.dropped_terms(self._memory, numbers), step.changes
+        step = self.update_encoded(numbers, times, densities)
+        return densities + self._model.dropped_terms(self._posterior.memory, numbers), step.changes
 
     def finish_warmup(self) -> Step:
         """Learn the prior from the points so far, however few, and score them."""
-        return self._take(NO_TIMES, NO_TIMES, final=True)
+        numbers = times = NO_TIMES
+        if self._held is not None:
+            numbers, times = self._warm_up(self._held, numbers, times, 1)
+        return self._score(self.scored, numbers, times, NO_TIMES)
 
     def _check_times(self, timestamps: Any, count: int) -> Floats:
         if self.count and count and self._timed != (timestamps is not None):
@@ -169,46 +164,13 @@ class Detector:
             raise ObservationError("this timestamp is older than the one before it", row)
         return times
 
-    def _take(
-        self, values: Floats, times: Floats, final: bool, densities: Floats = NO_TIMES
-    ) -> Step:
-        first = self.scored
-        if self._held is None:
-            self.count += len(values)
-        else:
-            values, times = self._warm_up(self._held, values, times, final)
-        if self._held is not None:
-            self.scored = int(self._held[0, 0]) if len(self._held) else self.count
-            blank = np.full(self.scored - first, np.nan)
-            return Step(first, blank, blank.copy(), [])
-
-        scores, changes = self._advance(values, times, densities)
-        size, lag = self._run["size"], self.settings.lag
-        self.scored = int(self._table[START, max(size - lag, 0)]) if lag else self.count
-        if scores.shape[1] < self.scored - first:  # missing rows became final too
-            present, scores = scores, np.full((3, self.scored - first), np.nan)
-            scores[:, present[0].astype(np.int64) - first] = present
-        return Step(first, scores[1], scores[2], changes)
-
-    def _advance(
-        self, values: Floats, times: Floats, densities: Floats
-    ) -> tuple[Floats, list[Change]]:
-        scores = np.empty((3, len(values)))
-        # Room for as many changes as there could be: pages that stay unwritten take no memory.
-        width = decision.REGIMES + 2 * (1 + self._model.described)
-        rows = np.empty((len(values) // decision.MIN_RUN + 2, width))
-        final, found = self._model.advance(
-            (self._table, self._run, self._memory, np.zeros(recursion.SCRATCH)),
-            (values, times, self._clock(times), scores, rows, densities),
-        )
-        changes = [self._change(row) for row in rows[:found].tolist()] if found else []
-        return scores[:, :final], changes
-
-    def _clock(self, times: Floats) -> Floats:
-        return self._model.clock(times) if self._timed and not self._by_index else NO_TIMES
+    @property
+    def _clocked(self) -> bool:
+        """Whether the model sees the timestamps."""
+        return self._timed and not self._by_index
 
     def _warm_up(
-        self, held: Floats, values: Floats, times: Floats, final: bool
+        self, held: Floats, values: Floats, times: Floats, enough: int
     ) -> tuple[Floats, Floats]:
         """Hold points back until there are enough for the prior; then return all that are due."""
         first, self.count = self.count, self.count + len(values)
@@ -221,43 +183,18 @@ class Detector:
         self._held = sample = np.vstack(
             [held, np.column_stack([first + rows, stamps, values[rows]])]
         )
-        if len(sample) < (1 if final else wanted):
+        if len(sample) < enough:
             return values, times
         self._held = None
-        self._model.learn(self._memory, sample[:, 2], self._clock(sample[:, 1]))
-        self._run["count"] = self.scored
+        clock = self._model.clock(sample[:, 1]) if self._clocked else NO_TIMES
+        self._model.learn(self._posterior.memory, sample[:, 2], clock)
+        self._posterior.run["count"] = self.scored
         if first == self.scored:
             return values, times
         earlier = np.full((2, first - self.scored), np.nan)
         earlier[:, held[:, 0].astype(int) - self.scored] = held[:, 1:].T
         times = np.concatenate([earlier[0], times]) if self._timed else NO_TIMES
         return np.concatenate([earlier[1], values]), times
-
-    def _change(self, row: list[float]) -> Change:
-        middle = decision.REGIMES + 1 + self._model.described
-        kind, size = _KINDS[row[decision.KIND]], row[decision.SIZE]
-        directed = kind != "mix" or self.settings.ordered
-        direction: Direction | None = ("up" if size > 0 else "down") if directed else None
-        return Change(
-            index=int(row[decision.INDEX]),
-            timestamp=row[decision.TIMESTAMP] if self._timed else None,
-            interval=(int(row[decision.LOW]), int(row[decision.HIGH])),
-            detected_index=int(row[decision.DETECTED_INDEX]),
-            detected_timestamp=row[decision.DETECTED_TIMESTAMP] if self._timed else None,
-            probability=row[decision.PROBABILITY],
-            kind=kind,
-            direction=direction,
-            size=self._model.size(self._memory, size),
-            before=self._with_unit(
-                self._model.regime(self._memory, row[decision.REGIMES : middle])
-            ),
-            after=self._with_unit(self._model.regime(self._memory, row[middle:])),
-        )
-
-    def _with_unit(self, regime: Regime) -> Regime:
-        if regime.slope is not None:
-            regime.slope_unit = "second" if self._timed and not self._by_index else "point"
-        return regime
 
     @property
     def warmup_left(self) -> int:
@@ -267,58 +204,42 @@ class Detector:
     @property
     def expected_run_length(self) -> float:
         """The posterior mean of the current run length; NaN during the warm-up."""
-        if not (size := self._run["size"]):
-            return math.nan
-        table = self._table
-        return max(float(table[WEIGHT, :size].dot(table[COUNT, :size])) - 1.0, 0.0)
+        return self._posterior.mean_run_length()
 
     def run_length(self) -> RunLength:
         """The run-length posterior now; empty during the warm-up. Missing points count in it."""
-        columns = self._table[:, : self._run["size"]][:, ::-1]
-        ages = (columns[START, :1] - columns[[START, FIRST]]).astype(np.int64)
-        shortest = np.append(0, ages[1] + 1)[:-1]
-        return RunLength(ages[0], shortest, ages[1], columns[WEIGHT].copy())
+        return self._posterior.run_length()
 
     def regime(self) -> Regime | None:
         """The likeliest current regime; None during the warm-up."""
-        if not self._run["size"]:
-            return None
-        leader = self._table[COUNT : self._run["before"], self._run["leader"]]
-        return self._with_unit(self._model.current(self._memory, leader.tolist()))
+        return self._posterior.regime(self._clocked) if self._held is None else None
 
     def forecast(self) -> Forecast | None:
         """The next point's distribution, allowing for a change; None during the warm-up."""
-        if not (size := self._run["size"]):
+        if self._held is not None:
             return None
-        hazard = self._run["hazard"]
-        weights = np.append(self._table[WEIGHT, :size] * (1 - hazard), hazard)
-        statistics = np.pad(self._table[COUNT : self._run["before"], :size], ((0, 0), (0, 1)))
-        forecast = self._model.forecast(self._memory, weights, statistics)
-        if self.settings.baseline and forecast.interval and size > 1:
-            due = np.full(3, 2 * self._table[TIME, size - 1] - self._table[TIME, size - 2])
+        forecast, due = self._posterior.forecast(), self._posterior.next_time()
+        if self.settings.baseline and forecast.interval and due is not None:
             ordinary = np.array([forecast.mean, *forecast.interval])
-            mean, low, high = self._with_baseline(ordinary, due, 1).tolist()
+            mean, low, high = self._with_baseline(ordinary, np.full(3, due), 1).tolist()
             return Forecast(mean, (low, high))
         return forecast
 
     def to_bytes(self) -> bytes:
         """Everything needed to go on exactly from here, settings included."""
-        floats = self._table[:, : self._run["size"]] if self._held is None else self._held
+        own = self._posterior
+        floats = own.columns if self._held is None else self._held
         flags = (self._timed, self._by_index, self._held is None)
         progress = state.Progress(self.count, self.scored, self._newest, *flags)
-        return state.Saved(self.settings, progress, self._run, self._memory, floats).pack()
+        return state.Saved(self.settings, progress, own.run, own.memory, floats).pack()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         """The detector that `to_bytes` saved. Untrustworthy bytes raise `StateError`."""
         saved = state.Saved.unpack(data)
         self = cls(saved.settings)
-        saved.check(self._run, self._table.shape)
+        saved.check(self._posterior.run, self._posterior.table.shape)
         self.count, self.scored, self._newest, self._timed, self._by_index, warm = saved.progress
-        self._run, self._memory = saved.run, saved.memory
-        if warm:
-            self._held = None
-            self._table[:, : saved.run["size"]] = saved.floats.reshape(len(self._table), -1)
-        else:
-            self._held = saved.floats.reshape(-1, 3)
+        self._posterior.restore(saved.run, saved.memory, saved.floats if warm else NO_TIMES)
+        self._held = None if warm else saved.floats.reshape(-1, 3)
         return self

@@ -15,7 +15,7 @@ from typing import TypeAlias
 import numpy as np
 
 from detector import decision
-from detector.compiling import Floats, Record, kernel, template
+from detector.compiling import Floats, Record, Records, kernel, scratch, template
 from detector.decision import MIN_RUN, NO_CHANGE
 from detector.hypotheses import (
     COUNT,
@@ -29,14 +29,17 @@ from detector.hypotheses import (
 )
 from detector.vectormath import exp, larger
 
-# The table of hypotheses, the run's record, the model's record, and an array to work in.
-State: TypeAlias = tuple[Floats, Record, Record, Floats]
-# In: values, their timestamps, and their times as the model sees them; the last two may be empty.
-# Out: a column of index, score and outlier for each point made final; a row for each change; and
-# unless it is empty, each point's log predictive density as the model's kernel has it.
-Batch: TypeAlias = tuple[Floats, Floats, Floats, Floats, Floats, Floats]
+# The table of hypotheses, then the run's record and the model's, each in an array of its own:
+# numba takes ten times as long to pass a bare record.
+State: TypeAlias = tuple[Floats, Records, Records]
+# In: the index of the first pending row; values, their timestamps, and their times as the model
+# sees them, of which the last two may be empty.
+# Out: a column of score and outlier for each row made final; a row for each change; and unless it
+# is empty, each point's log predictive density as the model's kernel has it.
+Batch: TypeAlias = tuple[int, Floats, Floats, Floats, Floats, Floats, Floats]
+# How many rows were made final, how many changes were found, and the mean run length after them.
+Progress: TypeAlias = tuple[int, int, float]
 
-SCRATCH = 256  # floats in the array to work in: at least the widest table
 _LEAST_WEIGHT = 1e-60  # keeps weights, and products of two, among the normal numbers
 
 
@@ -89,45 +92,62 @@ def no_outliers(table: Floats, run: Record, memory: Record, column: int) -> floa
     return math.nan
 
 
+@kernel
+def _pass_over(scores: Floats, start: int, stop: int) -> int:
+    """Make missing rows final, with no score."""
+    for row in range(start, stop):
+        scores[0, row] = scores[1, row] = math.nan
+    return stop
+
+
+@kernel
+def _mean_run_length(table: Floats, size: int) -> float:
+    """The posterior's mean; NaN if there is none yet."""
+    points = 0.0
+    for column in range(size):
+        points += table[WEIGHT, column] * table[COUNT, column]
+    return larger(points - 1.0, 0.0) if size else math.nan
+
+
 @template
 def advance(
     observe: Callable[[Floats, Record, Record, float, float, Floats], None],
     distance: Callable[[Floats, int, Record], float],
-    decide: Callable[[Floats, Record, Record, Floats, Floats], int],
+    decide: Callable[[Floats, Record, Record, Floats], int],
     outlier: Callable[[Floats, Record, Record, int], float],
     state: State,
     batch: Batch,
-) -> tuple[int, int]:
-    """Take in values, and return how many scores and changes were written.
-
-    The four kernels are a model's; `detector.models.base` says what each must do.
-    """
-    table, run, memory, scratch = state
-    values, times, clock, scores, changes, densities = batch
+) -> Progress:
+    """Take in values. The four kernels are a model's: see `detector.models.base`."""
+    table, run, memory, work = state[0], state[1][0], state[2][0], scratch()
+    first, values, times, clock, scores, changes, densities = batch
     final = found = 0
     for position in range(len(values)):
         if not math.isnan(values[position]):
             if run.size == table.shape[1]:
-                make_room(distance, table, run, memory, scratch)
+                make_room(distance, table, run, memory, work)
             _open_hypothesis(table, run, times[position] if len(times) else math.nan)
             at = clock[position] if len(clock) else float(run.count)
-            observe(table, run, memory, values[position], at, scratch)
-            factor, exponent = _reweigh(table, run, scratch)
+            observe(table, run, memory, values[position], at, work)
+            factor, exponent = _reweigh(table, run, work)
             if len(densities):
                 densities[position] = math.log(factor * (1.0 - run.hazard)) + exponent
 
             scored = run.size - 1 - run.lag
             if scored >= 0:
-                scores[0, final] = table[START, scored]
-                scores[1, final] = table[WEIGHT, scored] if scored else 0.0  # the stream's start
-                scores[2, final] = outlier(table, run, memory, scored)
+                final = _pass_over(scores, final, int(table[START, scored]) - first)
+                scores[0, final] = table[WEIGHT, scored] if scored else 0.0  # the stream's start
+                scores[1, final] = outlier(table, run, memory, scored)
                 final += 1
             if run.size == 1:
                 run.settled = run.count
             elif found < len(changes):
-                kind = decide(table, run, memory, changes[found], scratch)
+                kind = decide(table, run, memory, changes[found])
                 if kind != NO_CHANGE:
                     decision.declare(table, run, changes[found], kind)
                     found += 1
         run.count += 1
-    return final, found
+    if len(values):
+        pending = int(table[START, max(run.size - run.lag, 0)]) if run.lag else run.count
+        final = _pass_over(scores, final, pending - first)
+    return final, found, _mean_run_length(table, run.size)

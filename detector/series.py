@@ -1,12 +1,12 @@
 """Lists, arrays and data-frame columns as the float arrays that kernels take."""
 
+import math
 from datetime import UTC, date, datetime, time, timedelta
 from numbers import Real
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
-from numpy.typing import NDArray
 
 from detector.compiling import Floats
 from detector.errors import ObservationError
@@ -37,6 +37,8 @@ def is_missing(item: Any) -> bool:
 
 def as_numbers(values: Any) -> Floats:
     """Values as floats, NaN where missing. Text and infinities are refused."""
+    if isinstance(values, float) and not math.isinf(values):
+        return np.array([values])
     column = as_column(values)
     if column.dtype.kind not in "fiub":
         column = np.array([_as_number(item, row) for row, item in enumerate(column.tolist())])
@@ -60,6 +62,8 @@ def _as_number(item: Any, row: int) -> float:
 
 def as_seconds(timestamps: Any, timezone: str) -> Floats:
     """Unix seconds, datetime64 (which is UTC) or datetime objects as Unix seconds."""
+    if type(timestamps) in (float, int) and are_times(timestamps):
+        return np.array([timestamps], np.float64)
     if getattr(getattr(timestamps, "dtype", None), "tz", None) is not None:
         timestamps = timestamps.to_numpy(dtype="datetime64[us]")  # pandas would box each one
     column = as_column(timestamps)
@@ -77,7 +81,7 @@ def as_seconds(timestamps: Any, timezone: str) -> Floats:
     return seconds
 
 
-def are_times(seconds: Floats) -> NDArray[np.bool_]:
+def are_times(seconds: Any) -> Any:
     """Which numbers are Unix seconds that a datetime can hold."""
     return (seconds >= _YEAR_1) & (seconds <= _YEAR_9999)
 

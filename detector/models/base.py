@@ -8,7 +8,7 @@ A model is a class like `Model` and four kernels, which its `advance` hands to t
   has COUNT 0 and statistics of 0; the recursion advances COUNT. `at` is the model's `clock`, or
   the index where there are no timestamps.
 - `distance(table, column, memory)` is the divergence between a column and the next.
-- `decide(table, run, memory, change, scratch)` returns NO_CHANGE, or a change's kind after writing
+- `decide(table, run, memory, change)` returns NO_CHANGE, or a change's kind after writing
   its place, SIZE and regimes. `decision.decide` is the usual way.
 - `outlier(table, run, memory, column)` is the probability that the column's first point was one.
 
@@ -21,7 +21,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from detector.compiling import Floats, Record, blank_record
+from detector.compiling import Floats, Record
+from detector.recursion import Progress
 from detector.results import Forecast, Regime
 from detector.series import as_numbers
 from detector.settings import Settings
@@ -32,10 +33,11 @@ WARMUP = 20  # points that a prior is learnt from
 class Model(ABC):
     """The Python side of an observation model. It holds settings only, so detectors share it."""
 
-    advance: ClassVar[Callable[..., tuple[int, int]]]
+    advance: ClassVar[Callable[..., Progress]]
     memory: ClassVar[np.dtype[np.void]]  # what the model keeps for a stream besides the hypotheses
     statistics: int  # rows that it keeps for each hypothesis
     described: int  # how many of those, from the first, describe a regime
+    continuous = False  # whether `encode` takes any finite number, and leaves it as it is
     inherits = True  # whether each hypothesis keeps the regime before it
 
     def __init__(self, settings: Settings) -> None:
@@ -54,9 +56,10 @@ class Model(ABC):
         """Unix seconds as the times that `observe` is given."""
         return times
 
-    def after_reset(self, memory: Record) -> Record:
-        """What outlives a regime that the user has ended."""
-        return blank_record(self.memory)
+    def reset(self, memory: Record) -> None:
+        """Forget all but what outlives a regime that the user has ended."""
+        for name in memory.dtype.names:
+            memory[name] = 0
 
     def hand_on(self, memory: Record, successor: Record) -> None:  # noqa: B027
         """Copy what a detector could not learn again from the stream's latest points alone."""

@@ -17,6 +17,8 @@ FIRST_MOVE = 10.0  # a flat stream's first move counts as this many units of noi
 class Continuous(Model):
     """A model whose kernels work in the stream's own units."""
 
+    continuous = True
+
     def size(self, memory: Record, size: float) -> float:
         return size_in_units(memory, size)
 

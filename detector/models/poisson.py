@@ -77,12 +77,12 @@ def _judge(memory: Record, change: Floats, evidence: float) -> int:
 
 
 @kernel
-def _decide(table: Floats, run: Record, memory: Record, change: Floats, scratch: Floats) -> int:
+def _decide(table: Floats, run: Record, memory: Record, change: Floats) -> int:
     return decision.decide(_judge, table, run, memory, change)
 
 
 @entry_point
-def _advance(state: recursion.State, batch: recursion.Batch) -> tuple[int, int]:
+def _advance(state: recursion.State, batch: recursion.Batch) -> recursion.Progress:
     return recursion.advance(_observe, _distance, _decide, recursion.no_outliers, state, batch)
 
 

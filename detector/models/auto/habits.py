@@ -9,7 +9,7 @@ from typing import cast
 
 import numpy as np
 
-from detector.compiling import Floats, Record, kernel, subroutine
+from detector.compiling import Record, kernel, subroutine
 from detector.models.auto import windows
 from detector.models.auto.memory import MOVES, SCALES
 
@@ -64,7 +64,7 @@ def _record(memory: Record, kind: int, scale: int, move: float, finer: float) ->
 
 
 @subroutine
-def learn(memory: Record, work: Floats) -> None:
+def learn(memory: Record) -> None:
     """Measure the move into each window that the newest point completes.
 
     Windows overlap by half, and one more starts with each regime.
@@ -80,9 +80,9 @@ def learn(memory: Record, work: Floats) -> None:
         before = windows.points_before(memory, onset, start)
         if (seen & (count // 2 - 1) and onset != memory.regime_at) or before < max(count, 6):
             continue
-        least, greatest, _ = windows.course(memory, work, onset, count, before)
-        move = windows.level(memory, work, onset, count)
-        move -= windows.level(memory, work, onset - count, count)
+        least, greatest, _ = windows.course(memory, onset, count, before)
+        move = windows.level(memory, onset, count)
+        move -= windows.level(memory, onset - count, count)
         finer = memory.typical[OF_LEVEL, scale - 1 if scale > _FIRST_SCALE[OF_LEVEL] else 0]
         move = windows.beyond(move, least * count, greatest * count)
         if onset == memory.regime_at and memory.recurs:  # these windows would blur a sawtooth
@@ -93,7 +93,7 @@ def learn(memory: Record, work: Floats) -> None:
                 memory,
                 OF_SPREAD,
                 scale,
-                windows.spread_move(memory, work, onset, count, count),
+                windows.spread_move(memory, onset, count, count),
                 0.2,
             )
 

@@ -46,7 +46,7 @@ def _observe(
 
 
 @entry_point
-def _advance(state: recursion.State, batch: recursion.Batch) -> tuple[int, int]:
+def _advance(state: recursion.State, batch: recursion.Batch) -> recursion.Progress:
     return recursion.advance(
         _observe, segments.distance, verdicts.decide, segments.outlier, state, batch
     )
@@ -87,11 +87,10 @@ class Auto(continuous.Continuous):
         elif timed or period:
             cycles.plan(memory, period, clock[0] if timed else 0.0)
 
-    def after_reset(self, memory: Record) -> Record:
+    def reset(self, memory: Record) -> None:
         memory["regime_at"] = memory["lasting_at"] = memory["seen"]
         for name in ("suspect_at", "last_shift", "last_move", "drift"):
             memory[name] = 0
-        return memory
 
     def hand_on(self, memory: Record, successor: Record) -> None:
         if memory["bin_width"]:

@@ -2,7 +2,7 @@
 
 import math
 
-from detector.compiling import Floats, Record, subroutine
+from detector.compiling import Record, subroutine
 from detector.models.auto import habits, windows
 from detector.models.auto.habits import OF_BURSTS, OF_LEVEL, OF_SPREAD
 from detector.models.auto.memory import LONGEST
@@ -39,16 +39,16 @@ def _level_bar(
 
 
 @subroutine
-def new_level(memory: Record, work: Floats, slot: int, strictness: float) -> float:
+def new_level(memory: Record, slot: int, strictness: float) -> float:
     """How far the level has moved since a suspect's onset, if that is news; else 0."""
     onset = memory.suspect_at[slot]
     age, before = memory.seen - onset, windows.points_before(memory, onset, memory.regime_at)
     count = min(age, LONGEST)
     last = min(count, before)
-    least, greatest, slope = windows.course(memory, work, onset, count, before)
+    least, greatest, slope = windows.course(memory, onset, count, before)
     old, new = (
-        windows.bands(memory, work, onset - last, last),
-        windows.bands(memory, work, onset, count),
+        windows.bands(memory, onset - last, last),
+        windows.bands(memory, onset, count),
     )
     apart = 0.5 * (count + last)
     move = windows.move(old, new, least * apart, greatest * apart, _OUTER_SHARE)
@@ -58,8 +58,8 @@ def new_level(memory: Record, work: Floats, slot: int, strictness: float) -> flo
         return 0.0
 
     wider = min(max(count, 16), before)
-    old_sd = windows.spread(memory, work, onset - wider, wider)
-    new_sd = windows.spread(memory, work, onset, count)
+    old_sd = windows.spread(memory, onset - wider, wider)
+    new_sd = windows.spread(memory, onset, count)
     error = math.sqrt(old_sd * old_sd / last + new_sd * new_sd / count)
     sds = _LEAST_SHIFT_IN_CYCLE if memory.active else _LEAST_SHIFT
     floor = strictness * max(_ERRORS * error, sds * max(old_sd, new_sd))
@@ -68,17 +68,17 @@ def new_level(memory: Record, work: Floats, slot: int, strictness: float) -> flo
 
     # A burst that is over has not held, and its end is no move from the long run.
     latest, wide = max(age // 4, 3), windows.long_run(count, before)
-    now = windows.level(memory, work, memory.seen - latest, latest)
+    now = windows.level(memory, memory.seen - latest, latest)
     held = sign * (now - old[1] - slope * (age + 0.5 * (last - latest))) >= _HELD * size
     drift = slope * 0.5 * (wide + count)
     overall = windows.move(
-        windows.bands(memory, work, onset - wide, wide), new, drift, drift, _OUTER_SHARE
+        windows.bands(memory, onset - wide, wide), new, drift, drift, _OUTER_SHARE
     )
     return move if held and sign * overall >= _LONG_RUN_SHARE * size else 0.0
 
 
 @subroutine
-def new_spread(memory: Record, work: Floats, slot: int, strictness: float) -> bool:
+def new_spread(memory: Record, slot: int, strictness: float) -> bool:
     """Whether the noise has grown or shrunk since a suspect's onset by enough to be news."""
     onset = memory.suspect_at[slot]
     count = min(memory.seen - onset, LONGEST)
@@ -86,15 +86,15 @@ def new_spread(memory: Record, work: Floats, slot: int, strictness: float) -> bo
     if count < _SPREAD_POINTS or before < _SPREAD_POINTS_BEFORE:
         return False
     last = min(count, before)
-    move = windows.spread_move(memory, work, onset, count, last)
+    move = windows.spread_move(memory, onset, count, last)
     bar = strictness * max(habits.bar(memory, slot, OF_SPREAD, 1.0 * count), math.log(_LEAST_RATIO))
     if abs(move) <= bar:
         return False
     old, new = (
-        windows.spread(memory, work, onset - last, last),
-        windows.spread(memory, work, onset, count),
+        windows.spread(memory, onset - last, last),
+        windows.spread(memory, onset, count),
     )
-    now = windows.spread(memory, work, memory.seen - count // 3, count // 3)
+    now = windows.spread(memory, memory.seen - count // 3, count // 3)
     held = (now - math.sqrt(old * new)) * move >= 0.0 and (now > 0.0 or move < 0.0)
-    overall = windows.spread_move(memory, work, onset, count, min(before, LONGEST))
+    overall = windows.spread_move(memory, onset, count, min(before, LONGEST))
     return bool(held and overall * math.copysign(1.0, move) > _LONG_RUN_SHARE * bar)

@@ -2,7 +2,7 @@
 
 import math
 
-from detector.compiling import Floats, Record, subroutine
+from detector.compiling import Floats, Record, scratch, subroutine
 from detector.decision import REGIMES, SIZE
 from detector.models.auto import windows
 from detector.models.auto.memory import LONGEST
@@ -15,20 +15,20 @@ _RAMPS = 7  # starts that are tried for a ramp, since a gentle one is noticed la
 
 
 @subroutine
-def describe(memory: Record, work: Floats, onset: int, change: Floats) -> bool:
+def describe(memory: Record, onset: int, change: Floats) -> bool:
     """Write both regimes, and the gap between them as the SIZE. Returns whether the gap widens."""
     count = min(memory.seen - onset, LONGEST)
     before = windows.points_before(memory, onset, memory.regime_at)
-    least, greatest, sure = windows.course(memory, work, onset, count, before)
+    least, greatest, sure = windows.course(memory, onset, count, before)
     slope = 0.5 * (least + greatest) if sure else 0.0
     wide, half = windows.long_run(count, before), count // 2
-    early = windows.bands(memory, work, onset, half)
-    late = windows.bands(memory, work, onset + count - half, half)
+    early = windows.bands(memory, onset, half)
+    late = windows.bands(memory, onset + count - half, half)
     change[OLD_COUNT], change[NEW_COUNT] = wide, count
-    change[OLD_LEVEL] = windows.level(memory, work, onset - wide, wide) + slope * 0.5 * (wide - 1)
-    change[NEW_LEVEL] = windows.level(memory, work, onset, count)
-    change[OLD_VARIANCE] = windows.spread(memory, work, onset - wide, wide) ** 2
-    change[NEW_VARIANCE] = windows.spread(memory, work, onset, count) ** 2
+    change[OLD_LEVEL] = windows.level(memory, onset - wide, wide) + slope * 0.5 * (wide - 1)
+    change[NEW_LEVEL] = windows.level(memory, onset, count)
+    change[OLD_VARIANCE] = windows.spread(memory, onset - wide, wide) ** 2
+    change[NEW_VARIANCE] = windows.spread(memory, onset, count) ** 2
     change[OLD_SLOPE], change[NEW_SLOPE] = slope, (late[1] - early[1]) / (count - half)
     change[SIZE] = gap = change[NEW_LEVEL] - change[OLD_LEVEL] - slope * 0.5 * (count + 1)
     drift = slope * (count - half)
@@ -36,13 +36,13 @@ def describe(memory: Record, work: Floats, onset: int, change: Floats) -> bool:
 
 
 @subroutine
-def ramp_evidence(memory: Record, work: Floats, onset: int, change: Floats) -> float:
+def ramp_evidence(memory: Record, onset: int, change: Floats) -> float:
     """For a described change, the log likelihood ratio of a ramp off the old line over a step."""
     count, gap = int(change[NEW_COUNT]), change[SIZE]
     lead = min(count, int(change[OLD_COUNT]))
     variance = max(0.5 * (change[OLD_VARIANCE] + change[NEW_VARIANCE]), 1e-4 * gap * gap, 1e-100)
     reach = 2.0 * abs(gap) + 2.5 * math.sqrt(variance)  # spikes are clipped to this
-    total, mean = lead + count, 0.0
+    work, total, mean = scratch(), lead + count, 0.0
     for item in range(total):
         line = change[OLD_LEVEL] + change[OLD_SLOPE] * (item - lead + 1)
         off = windows.point(memory, onset - lead + item) - line

@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from detector.compiling import Floats, Record, kernel, subroutine
+from detector.compiling import Floats, Record, kernel, scratch, subroutine
 from detector.decision import MIN_RUN
 from detector.hypotheses import COUNT, STATISTICS, WEIGHT, padded
 from detector.models.auto import windows
@@ -67,6 +67,39 @@ def _learn_noise(table: Floats, run: Record, memory: Record, y: float, phi: floa
     memory.busy += ((step != 0.0) - memory.busy) / _NOISE_POINTS
 
 
+@kernel
+def _prediction(
+    table: Floats, column: int, y: float, phi: float
+) -> tuple[float, float, float, float]:
+    """A point's error, that error's variance over e's, and its covariance with level and slope."""
+    # The regressors are (1 - phi, 1), on the level at the last point and the slope.
+    keep = 1.0 - phi
+    by_level = keep * table[P_LEVEL, column] + table[P_BOTH, column]
+    by_slope = keep * table[P_BOTH, column] + table[P_SLOPE, column]
+    centre = keep * table[LEVEL, column] + table[SLOPE, column] + phi * table[PREVIOUS, column]
+    return y - centre, 1.0 + larger(keep * by_level + by_slope, 0.0), by_level, by_slope
+
+
+@kernel
+def _learn_line(
+    table: Floats, column: int, y: float, phi: float, variance: float, trust: float
+) -> None:
+    """One step of the Kalman filter, for a point that is trusted this far not to be an outlier."""
+    miss, inflation, by_level, by_slope = _prediction(table, column, y, phi)
+    gain = trust / inflation
+    slope = table[SLOPE, column] + gain * by_slope * miss
+    p_level = table[P_LEVEL, column] - gain * by_level * by_level
+    p_both = table[P_BOTH, column] - gain * by_level * by_slope
+    p_slope = larger(table[P_SLOPE, column] - gain * by_slope * by_slope, 0.0)
+    table[LEVEL, column] += gain * by_level * miss + slope
+    table[SLOPE, column] = slope
+    table[P_LEVEL, column] = p_level + 2.0 * p_both + p_slope
+    table[P_BOTH, column], table[P_SLOPE, column] = p_both + p_slope, p_slope
+    points = smaller(2.0 * _ALPHA + table[COUNT, column], _VARIANCE_POINTS)
+    table[VARIANCE, column] = variance + (gain * miss * miss - trust * variance) / points
+    table[PREVIOUS, column] = y - (1.0 - trust) * miss
+
+
 @subroutine
 def observe(table: Floats, run: Record, memory: Record, y: float, exponents: Floats) -> None:
     """Weigh and update every hypothesis."""
@@ -75,64 +108,44 @@ def observe(table: Floats, run: Record, memory: Record, y: float, exponents: Flo
         if step and memory.seen:
             memory.noise = max(min(memory.noise, abs(step) / FIRST_MOVE), 1e-30)
         most_variance = memory.noise**2
-    new, phi, noise, drift = (
-        np.uint64(run.size - 1),
-        correlation(memory),
-        memory.noise,
-        memory.drift,
-    )
+    new, width, phi = np.uint64(run.size - 1), padded(run.size), correlation(memory)
+    noise, drift = memory.noise, memory.drift
     jump = step - drift
     small, large = cauchy(jump, _SMALL_JUMP * noise), cauchy(jump, _WIDE * noise)
     newborn = table[WEIGHT, new] * (_SMALL_JUMPS * small + (1.0 - _SMALL_JUMPS) * large)
     if memory.seen:
         _learn_noise(table, run, memory, y, phi)
-    keep, least_variance, seasoning = (
-        1.0 - phi,
-        (_LEAST_SD * noise) ** 2,
-        max(min(MIN_RUN, memory.seen), 1),
-    )
-    seasoned = outlying = 0.0
-    for column in range(padded(run.size)):
-        count = table[COUNT, column]
+    least_variance, seasoning = (_LEAST_SD * noise) ** 2, max(min(MIN_RUN, memory.seen), 1)
+
+    # Short loops let the processor work on several vectors at once, which one long loop does not.
+    variances, factors, wide, trusts = scratch(), scratch(), scratch(), scratch()
+    for column in range(width):
         variance = smaller(larger(table[VARIANCE, column], least_variance), most_variance)
-        level, slope = table[LEVEL, column], table[SLOPE, column]
-        # The regressors are (1 - phi, 1), on the level at the last point and the slope.
-        by_level = keep * table[P_LEVEL, column] + table[P_BOTH, column]
-        by_slope = keep * table[P_BOTH, column] + table[P_SLOPE, column]
-        inflation = 1.0 + larger(keep * by_level + by_slope, 0.0)
-        miss = y - (keep * level + slope + phi * table[PREVIOUS, column])
-        alpha = smaller(_ALPHA + 0.5 * count, _MAX_ALPHA)
-        factor, exponent = student(miss, 2.0 * alpha * variance * inflation, alpha)
-        ordinary = (1.0 - _OUTLIERS) * factor * exp(exponent)
-        density = ordinary + _OUTLIERS * cauchy(miss, _WIDE * math.sqrt(variance))
-        trust = ordinary / density
-        weight = table[WEIGHT, column]
-
-        gain = trust / inflation
-        level, slope = level + gain * by_level * miss, slope + gain * by_slope * miss
-        p_level = table[P_LEVEL, column] - gain * by_level * by_level
-        p_both = table[P_BOTH, column] - gain * by_level * by_slope
-        p_slope = larger(table[P_SLOPE, column] - gain * by_slope * by_slope, 0.0)
-        table[LEVEL, column], table[SLOPE, column] = level + slope, slope
-        table[P_LEVEL, column] = p_level + 2.0 * p_both + p_slope
-        table[P_BOTH, column], table[P_SLOPE, column] = p_both + p_slope, p_slope
-        points = smaller(2.0 * _ALPHA + count, _VARIANCE_POINTS)
-        table[VARIANCE, column] = variance + (gain * miss * miss - trust * variance) / points
-        table[PREVIOUS, column] = y - (1.0 - trust) * miss
-        # A flat line's Bayes factor is the slope's density at 0, over its prior's (Savage-Dickey).
-        sharpness = 1.0 / (p_slope + 1e-30)
-        flat = _SLOPE_SD * math.sqrt(sharpness) * exp(-0.5 * slope * slope * sharpness / variance)
-        bonus = _SLOPED + (1.0 - _SLOPED) * flat
-        table[WEIGHT, column], exponents[column] = (
-            weight * density * bonus / table[BONUS, column],
-            -0.0,
+        miss, inflation, _, _ = _prediction(table, column, y, phi)
+        alpha = smaller(_ALPHA + 0.5 * table[COUNT, column], _MAX_ALPHA)
+        factors[column], exponents[column] = student(
+            miss, 2.0 * alpha * variance * inflation, alpha
         )
-        table[BONUS, column] = bonus
-
-        weight = weight * density if count >= seasoning and column < new else 0.0
+        variances[column], wide[column] = variance, cauchy(miss, _WIDE * math.sqrt(variance))
+    seasoned = outlying = 0.0
+    for column in range(width):
+        ordinary = (1.0 - _OUTLIERS) * factors[column] * exp(exponents[column])
+        density = ordinary + _OUTLIERS * wide[column]
+        trusts[column], exponents[column] = ordinary / density, -0.0
+        table[WEIGHT, column] = weight = table[WEIGHT, column] * density
+        weight = weight if (table[COUNT, column] >= seasoning) & (column < new) else 0.0
         seasoned += weight
-        outlying += weight * (1.0 - trust)
+        outlying += weight * (1.0 - trusts[column])
     memory.surprise[memory.seen & (LONGEST - 1)] = outlying / seasoned if seasoned else 0.0
+    for column in range(width):
+        _learn_line(table, column, y, phi, variances[column], trusts[column])
+    for column in range(width):
+        # A flat line's Bayes factor is the slope's density at 0, over its prior's (Savage-Dickey).
+        slope, sharpness = table[SLOPE, column], 1.0 / (table[P_SLOPE, column] + 1e-30)
+        flat = math.sqrt(sharpness) * exp(-0.5 * slope * slope * sharpness / variances[column])
+        bonus = _SLOPED + (1.0 - _SLOPED) * _SLOPE_SD * flat
+        table[WEIGHT, column] *= bonus / table[BONUS, column]
+        table[BONUS, column] = bonus
 
     # A segment's first point may be anywhere, and sets its level.
     table[WEIGHT, new] = newborn

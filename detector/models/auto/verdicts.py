@@ -79,21 +79,19 @@ def _begin_regime(memory: Record, onset: int, move: float, change: Floats) -> No
 
 
 @subroutine
-def _review(run: Record, memory: Record, work: Floats, slot: int, change: Floats) -> int:
+def _review(run: Record, memory: Record, slot: int, change: Floats) -> int:
     onset = memory.suspect_at[slot]
     age = memory.seen - onset
     strictness = max(run.evidence / _DEFAULT_EVIDENCE, 0.25) ** 0.75
-    move = news.new_level(memory, work, slot, strictness)
-    if not (move or news.new_spread(memory, work, slot, strictness)):
+    move = news.new_level(memory, slot, strictness)
+    if not (move or news.new_spread(memory, slot, strictness)):
         return NO_CHANGE
-    widens = regimes.describe(memory, work, onset, change)
+    widens = regimes.describe(memory, onset, change)
     kind = SPREAD
     if move:
         if _a_later_one_fits_better(memory, onset, change[NEW_LEVEL] - 0.5 * move, move):
             return NO_CHANGE
-        evidence = min(
-            regimes.ramp_evidence(memory, work, onset, change), math.inf if widens else 0.0
-        )
+        evidence = min(regimes.ramp_evidence(memory, onset, change), math.inf if widens else 0.0)
         if onset - memory.regime_at <= _SETTLING and 0.0 < move / memory.last_move < 0.5:
             memory.regime_at, memory.last_move = onset, memory.last_move + move
             memory.last_shift = memory.last_move if memory.last_shift else 0.0
@@ -124,13 +122,13 @@ def _review(run: Record, memory: Record, work: Floats, slot: int, change: Floats
 
 
 @kernel
-def decide(table: Floats, run: Record, memory: Record, change: Floats, work: Floats) -> int:
+def decide(table: Floats, run: Record, memory: Record, change: Floats) -> int:
     """Note the posterior's proposal, and review each suspect that is due."""
     if memory.lasting_at < memory.regime_at < memory.seen - news.BURST and not memory.recurs:
         habits.forget(memory, memory.regime_at, memory.regime_at)
-        spread = windows.spread(memory, work, memory.seen - LONGEST // 2, LONGEST // 2)
+        spread = windows.spread(memory, memory.seen - LONGEST // 2, LONGEST // 2)
         habits.shrink(memory, memory.old_spread, spread)
-    habits.learn(memory, work)
+    habits.learn(memory)
     column = decision.propose(table, run, change)
     if column >= 0:
         age = int(min(table[COUNT, column], RECENT) + 0.5)
@@ -152,7 +150,7 @@ def decide(table: Floats, run: Record, memory: Record, change: Floats, work: Flo
             memory.suspect_at[slot] = 0
         elif age >= _LEAST_AGE and memory.seen >= memory.suspect_due[slot]:
             memory.suspect_due[slot] = memory.seen + 1 + age // 10
-            kind = _review(run, memory, work, slot, change)
+            kind = _review(run, memory, slot, change)
             if kind != NO_CHANGE:
                 return kind
     return NO_CHANGE

@@ -5,7 +5,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from detector.compiling import Floats, Record, kernel, subroutine
+from detector.compiling import Floats, Record, kernel, scratch, subroutine
+from detector.hypotheses import LANES, padded
 from detector.models.auto.memory import LONGEST, RECENT
 from detector.vectormath import larger, smaller
 
@@ -15,6 +16,7 @@ _BACKGROUND = 64  # the least points that show the long run: more is steadier, a
 _SLOPE_ERRORS = 3.0  # a slope is believed at this many standard errors
 _SLOPE_SLACK = 0.15  # and may then vary by this share of itself: more hides steps in steep trends
 _SLOPE_SHARE = 0.9  # a trend moves all bands alike, to within this
+_LAST = np.iinfo(np.int64).max
 
 
 @kernel
@@ -36,46 +38,61 @@ def long_run(count: int, before: int) -> int:
 
 
 @kernel
-def _overlap(below: float, up_to: float, low: float, high: float) -> float:
-    return larger(smaller(up_to, high) - larger(below, low), 0.0) / (high - low)
+def _share(rank: float, low: float, high: float) -> float:
+    """An item's weight in the mean between two ranks."""
+    return larger(smaller(rank + 1.0, high) - larger(rank, low), 0.0) / (high - low)
 
 
 @subroutine
-def _bands(work: Floats, count: int) -> Bands:
+def _bands(items: Floats, count: int) -> Bands:
     """Means between the quantiles 0.1, 0.3, 0.7 and 0.9 of the first `count` items.
 
     A few spikes cannot move them, and unlike quantiles they move smoothly when values are rounded.
     """
-    width = (count + 7) & -8
-    for item in range(count, width):
-        work[np.uint64(item)] = math.inf
-    low = middle = high = 0.0
+    width, bits = padded(count), items.view(np.int64)
+    keys, ranks = scratch().view(np.int64), scratch().view(np.int64)
+    for item in range(width):
+        # An integer that orders as the float does, with its place in the last bits to break ties.
+        key = (bits[item] ^ ((bits[item] >> 63) & _LAST)) & -LONGEST | item
+        keys[item], ranks[item] = key if item < count else _LAST, 0
     # Counting ranks is quadratic, but has no branches: at these sizes it beats a sort.
-    for item in range(count):
-        value = work[item]
-        below = up_to = 0
-        for other in range(width):
-            below += work[other] < value
-            up_to += work[other] <= value
-        value /= max(up_to - below, 1)
-        low += value * _overlap(below, up_to, 0.1 * count, 0.3 * count)
-        middle += value * _overlap(below, up_to, 0.3 * count, 0.7 * count)
-        high += value * _overlap(below, up_to, 0.7 * count, 0.9 * count)
+    for first in range(0, width, LANES):
+        for item in range(width):
+            for lane in range(LANES):
+                ranks[item] += keys[np.uint64(first + lane)] < keys[item]
+    low = middle = high = 0.0
+    for item in range(width):
+        rank, value = float(ranks[item]), items[item] if item < count else 0.0
+        low += value * _share(rank, 0.1 * count, 0.3 * count)
+        middle += value * _share(rank, 0.3 * count, 0.7 * count)
+        high += value * _share(rank, 0.7 * count, 0.9 * count)
     return low, middle, high
 
 
+@kernel
+def _copy(memory: Record, start: int, count: int, items: Floats) -> None:
+    """A window's points, in whole vectors unless it runs over the end of the ring."""
+    first = start & (RECENT - 1)
+    if first + padded(count) <= RECENT:
+        for item in range(padded(count)):
+            items[item] = memory.recent[np.uint64(first + item)]
+    else:
+        for item in range(count):
+            items[item] = point(memory, start + item)
+
+
 @subroutine
-def bands(memory: Record, work: Floats, start: int, count: int) -> Bands:
+def bands(memory: Record, start: int, count: int) -> Bands:
     """A window's bands."""
-    for item in range(count):
-        work[item] = point(memory, start + item)
-    return _bands(work, count)
+    items = scratch()
+    _copy(memory, start, count, items)
+    return _bands(items, count)
 
 
 @kernel
-def level(memory: Record, work: Floats, start: int, count: int) -> float:
+def level(memory: Record, start: int, count: int) -> float:
     """A window's middle band."""
-    return bands(memory, work, start, count)[1]
+    return bands(memory, start, count)[1]
 
 
 @kernel
@@ -100,20 +117,18 @@ def move(old: Bands, new: Bands, least: float, greatest: float, share: float) ->
 
 
 @subroutine
-def course(
-    memory: Record, work: Floats, onset: int, count: int, before: int
-) -> tuple[float, float, float]:
+def course(memory: Record, onset: int, count: int, before: int) -> tuple[float, float, float]:
     """The least and greatest slope that the stream may have had before a place, and a sure one.
 
     They come from the thirds of a stretch that is several times `count` long, if `before` allows.
     """
     third = min(before, max(_BACKGROUND, 3 * count)) // 3
-    first = bands(memory, work, onset - 3 * third, third)
-    last = bands(memory, work, onset - third, third)
+    first = bands(memory, onset - 3 * third, third)
+    last = bands(memory, onset - third, third)
     error = memory.noise / math.sqrt(third)
     if abs(move(first, last, 0.0, 0.0, _SLOPE_SHARE)) < _SLOPE_ERRORS * error:
         return 0.0, 0.0, 0.0
-    second = bands(memory, work, onset - 2 * third, third)
+    second = bands(memory, onset - 2 * third, third)
     one, other = (
         move(first, second, 0.0, 0.0, _SLOPE_SHARE),
         move(second, last, 0.0, 0.0, _SLOPE_SHARE),
@@ -125,14 +140,15 @@ def course(
 
 
 @subroutine
-def spread(memory: Record, work: Floats, start: int, count: int) -> float:
+def spread(memory: Record, start: int, count: int) -> float:
     """A window's noise, from the steps between its points, so that a shift in it does not count."""
-    rises = falls = 0
-    for item in range(count - 1):
-        work[item] = point(memory, start + item + 1) - point(memory, start + item)
-        rises, falls = rises + (work[item] > 0.0), falls + (work[item] < 0.0)
+    items, work, rises, falls = scratch(), scratch(), 0, 0
+    _copy(memory, start, count, items)
+    for item in range(padded(count - 1)):
+        work[item] = step = items[item + 1] - items[item] if item < count - 1 else 0.0
+        rises, falls = rises + (step > 0.0), falls + (step < 0.0)
     slope = _bands(work, count - 1)[1] if 4 * max(rises, falls) > 3 * count else 0.0
-    for item in range(count - 1):
+    for item in range(padded(count - 1)):
         work[item] = abs(work[item] - slope)
     _, middle, high = _bands(work, count - 1)
     # Either gives the sd of Gaussian noise. Only the high band sees noise that is mostly zeros.
@@ -140,12 +156,12 @@ def spread(memory: Record, work: Floats, start: int, count: int) -> float:
 
 
 @subroutine
-def spread_move(memory: Record, work: Floats, onset: int, count: int, before: int) -> float:
+def spread_move(memory: Record, onset: int, count: int, before: int) -> float:
     """The log of how much the noise grew at a place. Rounded values differ by a quantum anyway."""
     quantum = math.inf
     for place in range(onset - before, onset + count - 1):
         step = abs(point(memory, place + 1) - point(memory, place))
         quantum = smaller(quantum, step if step > 0.0 else math.inf)
-    old, new = spread(memory, work, onset - before, before), spread(memory, work, onset, count)
+    old, new = spread(memory, onset - before, before), spread(memory, onset, count)
     floor = max(quantum, memory.grain, 0.05 * max(old, new))
     return math.log((new + floor) / (old + floor)) if floor < math.inf else 0.0
