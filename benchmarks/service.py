@@ -116,9 +116,10 @@ def wide_rate(server: Server, by_remote_write: bool, streams: int = 20_000) -> f
             "application/x-protobuf",
         )
 
-    ages = [48 + number * BLOCK // len(groups) for number in range(len(groups))]
+    # A stream's first write is checkpointed, and then every BLOCK points.
+    ages = [49 + number * BLOCK // len(groups) for number in range(len(groups))]
     pairs = list(zip(groups, ages, strict=True))
-    warming = [request(group, range(age)) for group, age in pairs]
+    warming = [request(group, own) for group, age in pairs for own in (range(48), range(48, age))]
     uvloop.run(load.requests(server.port, [iter(warming)]))
     lists = [
         iter(

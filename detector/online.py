@@ -31,7 +31,7 @@ class Detector:
     """
 
     __slots__ = (
-        *("_by_index", "_held", "_model", "_newest", "_posterior", "_timed"),
+        *("_by_index", "_held", "_model", "_newest", "_posterior", "_stride", "_timed"),
         *("continuous", "count", "scored", "settings"),
     )
 
@@ -53,6 +53,9 @@ class Detector:
         self._posterior = Posterior(settings)
         self._model = self._posterior.model
         self.continuous = self._model.continuous  # if so, finite floats need no `encode`
+        # The rows that are pending when none is missing; None if points need work on the way in.
+        plain = not settings.baseline and (by_index or settings.timezone == "UTC")
+        self._stride = settings.lag if plain else None
         # The warm-up's points, as rows of index, time and value; None once it is over.
         self._held: Floats | None = np.empty((0, 3))
 
@@ -115,6 +118,18 @@ class Detector:
         else:
             numbers, times = self._warm_up(self._held, numbers, times, max(self._model.warmup, 1))
         return self._score(first, numbers, times, densities)
+
+    def update_point(self, number: float, time: float) -> tuple[float, float, list[Change]] | None:
+        """`update_encoded` for one point, at a fraction of the cost, for a stream in its stride.
+
+        Then one row becomes final, and this gives its score and outlier, and any change. Otherwise,
+        as in the warm-up or near a missing value, it does nothing and returns None.
+        """
+        steady = self.count - self.scored == self._stride and self._held is None and self._timed
+        if not steady or number != number:
+            return None
+        self.count, self.scored, self._newest = self.count + 1, self.scored + 1, time
+        return self._posterior.advance_point(number, time, not self._by_index)
 
     def _score(self, first: int, numbers: Floats, times: Floats, densities: Floats) -> Step:
         if self._held is not None:
@@ -237,9 +252,9 @@ class Detector:
     def from_bytes(cls, data: bytes) -> Self:
         """The detector that `to_bytes` saved. Untrustworthy bytes raise `StateError`."""
         saved = state.Saved.unpack(data)
-        self = cls(saved.settings)
+        self = cls(saved.settings, by_index=saved.progress.by_index)
         saved.check(self._posterior.run, self._posterior.table.shape)
-        self.count, self.scored, self._newest, self._timed, self._by_index, warm = saved.progress
+        self.count, self.scored, self._newest, self._timed, _, warm = saved.progress
         self._posterior.restore(saved.run, saved.memory, saved.floats if warm else NO_TIMES)
         self._held = None if warm else saved.floats.reshape(-1, 3)
         return self

@@ -1,13 +1,18 @@
 """One stream's run-length posterior and its model's memory: driving them, and reading them."""
 
 import math
+import threading
+from functools import cache
+from typing import Any
 
+import numba
 import numpy as np
 
 from detector import decision, hypotheses
 from detector.compiling import Floats
 from detector.hypotheses import COUNT, FIRST, START, STATISTICS, TIME, WEIGHT
 from detector.models import MODELS, model_for
+from detector.models.base import Model
 from detector.results import Change, Direction, Forecast, Kind, Regime, RunLength, Step
 from detector.series import NO_TIMES
 from detector.settings import Settings
@@ -20,17 +25,32 @@ _KINDS: dict[float, Kind] = {
 }
 
 
+class _PointCall(threading.local):
+    """A model's kernel and each thread's arrays for one point, which so needs none of its own."""
+
+    def __init__(self, model: type[Model], width: int) -> None:
+        cells, rows = np.empty(4), np.empty((1, width))
+        value, time, scores = cells[:1], cells[1:2], cells[2:].reshape(2, 1)
+        batches = [(value, time, clock, scores, rows, NO_TIMES) for clock in (NO_TIMES, time)]
+        state = (rows, np.zeros(1, hypotheses.RUN), np.zeros(1, model.memory))
+        # The machine code itself, without the dispatcher's look at every argument's type.
+        advance: Any = model.advance
+        kernel = advance.compile((numba.typeof(state), numba.typeof(batches[0])))
+        self.parts: tuple[Any, ...] = (kernel, cells.data, batches, rows)
+
+
+_point_call = cache(_PointCall)
+
+
 def compile_model(name: str) -> None:
     """Compile a model's kernel now, or load it from the cache, so that no update waits for it."""
-    model, empty = MODELS[name], np.empty((0, 0))
-    state = (empty, np.zeros(1, hypotheses.RUN), np.zeros(1, model.memory))
-    model.advance(state, (0, NO_TIMES, NO_TIMES, NO_TIMES, empty, empty, NO_TIMES))
+    _PointCall(MODELS[name], width=1)
 
 
 class Posterior:
     """`run` and `memory` are views of what the kernels change, so they are never replaced."""
 
-    __slots__ = ("_mean", "_state", "_width", "memory", "model", "run", "table")
+    __slots__ = ("_call", "_mean", "_state", "_width", "memory", "model", "run", "table")
 
     def __init__(self, settings: Settings) -> None:
         self.model = model = model_for(settings)
@@ -43,6 +63,7 @@ class Posterior:
         run["hazard"] = 1 / settings.expected_runlength
         self.set_bar(settings)
         self._width = decision.REGIMES + 2 * (1 + model.described)  # of a change's row
+        self._call: _PointCall | None = None
         self._mean: float | None = math.nan  # None until a restored one is worked out
 
     def set_bar(self, settings: Settings) -> None:
@@ -68,12 +89,23 @@ class Posterior:
         scores = np.empty((2, stop - first))
         # Room for as many changes as there could be: pages that stay unwritten take no memory.
         rows = np.empty((len(values) // decision.MIN_RUN + 2, self._width))
-        batch = (first, values, times, clock, scores, rows, densities)
+        batch = (values, times, clock, scores, rows, densities)
         final, found, self._mean = self.model.advance(self._state, batch)
         changes = []
         if found:
             changes = [self._change(row, len(clock) > 0) for row in rows[:found].tolist()]
         return Step(first, scores[0, :final], scores[1, :final], changes)
+
+    def advance_point(
+        self, value: float, time: float, clocked: bool
+    ) -> tuple[float, float, list[Change]]:
+        """`advance` for one point that makes one row final: its score and outlier, and changes."""
+        if self._call is None:
+            self._call = _point_call(type(self.model), self._width)
+        kernel, cells, batches, rows = self._call.parts
+        cells[0], cells[1] = value, time
+        _, found, self._mean = kernel(self._state, batches[clocked])
+        return cells[2], cells[3], [self._change(rows[0].tolist(), clocked)] if found else []
 
     def end_regime(self, first: int, stop: int) -> Floats:
         """Drop every hypothesis. Returns the pending rows' scores, on what has been seen."""

@@ -32,11 +32,10 @@ from detector.vectormath import exp, larger
 # The table of hypotheses, then the run's record and the model's, each in an array of its own:
 # numba takes ten times as long to pass a bare record.
 State: TypeAlias = tuple[Floats, Records, Records]
-# In: the index of the first pending row; values, their timestamps, and their times as the model
-# sees them, of which the last two may be empty.
+# In: values, their timestamps, and their times as the model sees them; the last two may be empty.
 # Out: a column of score and outlier for each row made final; a row for each change; and unless it
 # is empty, each point's log predictive density as the model's kernel has it.
-Batch: TypeAlias = tuple[int, Floats, Floats, Floats, Floats, Floats, Floats]
+Batch: TypeAlias = tuple[Floats, Floats, Floats, Floats, Floats, Floats]
 # How many rows were made final, how many changes were found, and the mean run length after them.
 Progress: TypeAlias = tuple[int, int, float]
 
@@ -93,6 +92,11 @@ def no_outliers(table: Floats, run: Record, memory: Record, column: int) -> floa
 
 
 @kernel
+def _first_pending(table: Floats, run: Record) -> int:
+    return int(table[START, max(run.size - run.lag, 0)] if run.size and run.lag else run.count)
+
+
+@kernel
 def _pass_over(scores: Floats, start: int, stop: int) -> int:
     """Make missing rows final, with no score."""
     for row in range(start, stop):
@@ -120,8 +124,8 @@ def advance(
 ) -> Progress:
     """Take in values. The four kernels are a model's: see `detector.models.base`."""
     table, run, memory, work = state[0], state[1][0], state[2][0], scratch()
-    first, values, times, clock, scores, changes, densities = batch
-    final = found = 0
+    values, times, clock, scores, changes, densities = batch
+    first, final, found = _first_pending(table, run), 0, 0
     for position in range(len(values)):
         if not math.isnan(values[position]):
             if run.size == table.shape[1]:
@@ -147,7 +151,5 @@ def advance(
                     decision.declare(table, run, changes[found], kind)
                     found += 1
         run.count += 1
-    if len(values):
-        pending = int(table[START, max(run.size - run.lag, 0)]) if run.lag else run.count
-        final = _pass_over(scores, final, pending - first)
+    final = _pass_over(scores, final, _first_pending(table, run) - first)
     return final, found, _mean_run_length(table, run.size)

@@ -151,7 +151,7 @@ async def alter(service: Service, name: str, make: Callable[[Stored], Awaitable[
         with contextlib.suppress(_MovedOnError):
             edit = await make(stored)
             if await service.store.commit_one(edit, token):
-                service.watch.wake(name)
+                service.watch.wake([name])
                 if edit.published:
                     metrics.count_changes(edit.published)
                     await service.feed.relay([edit.keys.shard])

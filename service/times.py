@@ -1,5 +1,6 @@
 """Timestamps between users' forms and Unix seconds, which are kept to the microsecond."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
@@ -30,22 +31,32 @@ class Times(NamedTuple):
 
 def parse_times(items: Sequence[Any]) -> Times:
     """Unix seconds, ISO 8601 text or datetimes, in any mixture."""
-    local = np.zeros(len(items), bool)
-    seconds = items
-    if not set(map(type, items)) <= {float, int}:
-        seconds = list(items)
-        for row, item in enumerate(items):
-            if type(item) not in (float, int):
-                moment = _as_datetime(item, row)
-                local[row] = naive = moment.tzinfo is None
-                seconds[row] = (moment - (_EPOCH if naive else _EPOCH_UTC)).total_seconds()
-    for extreme in (min(seconds, default=0), max(seconds, default=0)):
-        if not EARLIEST <= extreme <= LATEST:
-            _refuse_number(extreme, seconds.index(extreme))
-    rounded = np.rint(np.array(seconds, np.float64) * 1e6) / 1e6
-    if np.count_nonzero(absent := np.isnan(rounded)):
-        _refuse_number(np.nan, int(absent.argmax()))
-    return Times(rounded, local if np.count_nonzero(local) else None)
+    if set(map(type, items)) <= {float, int}:
+        with contextlib.suppress(OverflowError):
+            seconds = np.array(items, np.float64)
+            if ((seconds >= EARLIEST) & (seconds <= LATEST)).all():
+                return Times(np.rint(seconds * 1e6) / 1e6)
+    read: dict[Any, tuple[float, bool]] = {}  # many streams' rows often share a timestamp
+    pairs = []
+    for row, item in enumerate(items):
+        if type(item) is not str:
+            pairs.append(parse_time(item, row))
+        else:
+            pairs.append(read.get(item) or read.setdefault(item, parse_time(item, row)))
+    seconds, local = np.array(pairs).T
+    return Times(seconds.copy(), local.astype(bool) if local.any() else None)
+
+
+def parse_time(item: Any, row: int = 0) -> tuple[float, bool]:
+    """One timestamp as seconds, and whether those are a wall clock's."""
+    local = False
+    if type(item) not in (float, int):
+        moment = _as_datetime(item, row)
+        local = moment.tzinfo is None
+        item = (moment - (_EPOCH if local else _EPOCH_UTC)).total_seconds()
+    if not EARLIEST <= item <= LATEST:
+        _refuse_number(item, row)
+    return round(item * 1e6) / 1e6, local
 
 
 def _refuse_number(number: float, row: int) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from service.errors import UnavailableError
 from service.store.streams import StreamStore
@@ -32,10 +32,11 @@ class ScoreWatch:
             if not self._events[name]:
                 del self._events[name]
 
-    def wake(self, name: str) -> None:
-        """Say that a stream has moved on."""
-        for event in self._events.get(name, ()):
-            event.set()
+    def wake(self, names: Iterable[str]) -> None:
+        """Say that these streams have moved on."""
+        for name in self._events.keys() & names if self._events else ():
+            for event in self._events[name]:
+                event.set()
 
     async def poll(self) -> None:
         """For ever, look for other processes' writes."""
@@ -49,7 +50,5 @@ class ScoreWatch:
                 seen = {}
                 continue
             versions.update({stream.name: stream.head.version for stream in listed})
-            for name, version in versions.items():
-                if seen.get(name, b"") != version:
-                    self.wake(name)
+            self.wake(name for name, version in versions.items() if seen.get(name, b"") != version)
             seen = versions

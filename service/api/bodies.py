@@ -8,7 +8,7 @@ from service.api.exchange import parse_json
 from service.config import Config
 from service.errors import TooLargeError
 from service.files.series import FileOptions, read_observations
-from service.ingest import parts
+from service.ingest.columns import many_streams, one_stream
 from service.ingest.parts import Options, Part
 from service.stream_config import Labels
 
@@ -66,9 +66,7 @@ def one_from_json(name: str, body: bytes, options: Options, config: Config) -> P
     """The part in a JSON body for one stream."""
     check_size(body, config, commas_a_row=2)
     columns = parse_json(Observations, body)
-    return parts.one_stream(
-        name, columns.values, columns.timestamps, columns.labels, options, config
-    )
+    return one_stream(name, columns.values, columns.timestamps, columns.labels, options, config)
 
 
 def one_from_file(
@@ -83,6 +81,6 @@ def many_from_json(body: bytes, options: Options, config: Config) -> list[Part]:
     """The parts in a JSON body for many streams."""
     check_size(body, config)
     table = parse_json(ManyObservations, body)
-    return parts.many_streams(
+    return many_streams(
         table.streams, table.values, table.timestamps, table.labels, options, config
     )

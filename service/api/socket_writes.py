@@ -16,7 +16,8 @@ from service.api.queries import WriteQuery
 from service.config import Config
 from service.documents import Document, to_json
 from service.errors import ServiceError, UnavailableError
-from service.ingest import parts, writes
+from service.ingest import writes
+from service.ingest.columns import many_streams
 from service.ingest.parts import Options, Part, digest
 from service.ingest.scheduler import Lane
 from service.runtime import Service
@@ -55,7 +56,7 @@ def _parse(body: bytes, backfill: bool, config: Config) -> tuple[Any, list[Part]
     columns = (message.streams, message.values, message.timestamps, message.labels)
     # The points are part of the key, so an id that comes back with other points is no retry.
     key = b"" if message.id is None else digest(message.id, columns)
-    return message.id, parts.many_streams(*columns, Options(backfill, False, key, key[:8]), config)
+    return message.id, many_streams(*columns, Options(backfill, False, key, key[:8]), config)
 
 
 def _id_of_malformed(body: bytes) -> Any:

@@ -1,10 +1,8 @@
 """A part: the points that one request has for one stream, and what became of them."""
 
-import contextlib
 import hashlib
 import struct
-import sys
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -12,14 +10,12 @@ from typing import Any, NamedTuple, Self
 import msgpack
 import numpy as np
 
-from service.config import Config
-from service.errors import InvalidError, ServiceError, TooLargeError
+from service.errors import ServiceError
 from service.ingest.samples import Reading
 from service.store.rows import Rows
-from service.stream_config import StreamConfig, check_name
-from service.times import Times, parse_times
+from service.stream_config import StreamConfig
+from service.times import Times
 
-_NUMBERS = {float, int, type(None)}
 _RECEIPT = struct.Struct("<8s6q")
 
 
@@ -55,6 +51,10 @@ class Outcome:
     skipped: Counter[str] | None = None  # samples, by the reason
 
 
+# The outcome of most writes, when no more is asked.
+ONE_ACCEPTED = Outcome(Receipt(b"", 1, 0, 0, 0, 0, 0), StreamConfig(), [])
+
+
 @dataclass(frozen=True, slots=True)
 class Options:
     """What holds for a whole request."""
@@ -72,7 +72,11 @@ def digest(*pieces: Any, size: int = 16) -> bytes:
 
 @dataclass(slots=True)
 class Part:
-    """`values` is a float array, or a list if it has text or booleans."""
+    """`values` is a float array, or a list if it has text or booleans.
+
+    A lone number may instead be a `point`, with its Unix seconds or None, since arrays
+    would cost more than all the rest of its write.
+    """
 
     stream: str
     values: Any
@@ -80,76 +84,16 @@ class Part:
     rows: Sequence[int]  # where the points were in the request
     options: Options
     labels: dict[str, str] | None = None  # for a stream that this part creates
+    point: tuple[float, float | None] | None = None
     reading: Reading | None = None  # set if the points are Prometheus samples
     alert: dict[str, Any] | None = None  # defaults for the rule of a stream that it creates
     earlier: Receipt | None = None  # found in the store: this part is a retry
     result: Outcome | ServiceError | None = None
+    ticket: Any = None  # the scheduler's
 
-
-def read_values(values: list[Any], config: Config) -> Any:
-    """A column of values as a part holds it. What no model could take is refused."""
-    if len(values) > config.max_request_points:
-        raise TooLargeError(f"a request may have {config.max_request_points:,} points at most")
-    if set(map(type, values)) <= _NUMBERS:
-        with contextlib.suppress(OverflowError):
-            numbers = np.array(values, np.float64)
-            if not np.count_nonzero(np.isinf(numbers)):
-                return numbers
-    for row, value in enumerate(values):
-        if type(value) in (float, int) and abs(value) > sys.float_info.max:
-            raise InvalidError(f"value {value!r:.30} is not a finite number", row)
-        if type(value) not in (*_NUMBERS, str, bool):
-            raise InvalidError(f"value {value!r:.60} is not a number", row)
-    return values
-
-
-def _read_columns(
-    values: list[Any], timestamps: list[Any] | None, config: Config
-) -> tuple[Any, Times | None]:
-    _check_length("timestamps", timestamps, values)
-    return read_values(values, config), None if timestamps is None else parse_times(timestamps)
-
-
-def _check_length(name: str, column: list[Any] | None, values: list[Any]) -> None:
-    if column is not None and len(column) != len(values):
-        raise InvalidError(f"`values` has length {len(values)} but `{name}` has {len(column)}")
-
-
-def one_stream(
-    name: str,
-    values: list[Any],
-    timestamps: list[Any] | None,
-    labels: dict[str, str] | None,
-    options: Options,
-    config: Config,
-) -> Part:
-    """The part that a write to one stream makes."""
-    return Part(
-        name, *_read_columns(values, timestamps, config), range(len(values)), options, labels
-    )
-
-
-def many_streams(
-    names: list[str],
-    values: list[Any],
-    timestamps: list[Any] | None,
-    labels: dict[str, str] | None,
-    options: Options,
-    config: Config,
-) -> list[Part]:
-    """One part for each stream in a table with a row for each point."""
-    _check_length("streams", names, values)
-    column, times = _read_columns(values, timestamps, config)
-    rows_of = defaultdict(list)
-    for row, name in enumerate(names):
-        rows_of[name].append(row)
-    if len(rows_of) > config.max_request_streams:
-        raise TooLargeError(f"a request may have {config.max_request_streams:,} streams at most")
-    parts = []
-    for name, rows in rows_of.items():
-        check_name(name, rows[0])
-        adjacent = rows[-1] - rows[0] == len(rows) - 1
-        where = slice(rows[0], rows[-1] + 1) if adjacent else rows
-        own = [column[row] for row in rows] if isinstance(column, list) else column[where]
-        parts.append(Part(name, own, times and times.take(where), rows, options, labels))
-    return parts
+    def as_columns(self) -> None:
+        """Turn a `point` into values and times."""
+        if self.point:
+            (value, time), self.point = self.point, None
+            self.values = np.array([value])
+            self.times = None if time is None else Times(np.array([time]))

@@ -41,8 +41,6 @@ def sift(
     The rest are duplicates.
     """
     latest = now + MAX_SECONDS_AHEAD
-    if len(times) == 1 and max(newest, EARLIEST) < times[0] <= latest and not math.isinf(values[0]):
-        return times, values, None
     skipped: Counter[str] = Counter()
     for reason, bad in (
         ("out_of_range", (times > latest) | (times < EARLIEST)),
@@ -57,16 +55,21 @@ def sift(
     return times[old:], values[first[old:]], +skipped
 
 
-def rates(times: Floats, values: Floats, meter: bytes) -> tuple[Floats, bytes]:
-    """A counter's increase a second up to each sample, and the meter after them.
+def rate(time: float, value: float, meter: bytes) -> tuple[float, bytes]:
+    """A counter's increase a second up to a sample, and the meter after it.
 
     A fall is a reset, after which it has counted from zero. The very first sample has no rate.
     """
-    then, total = _COUNTER.unpack(meter) if is_counter(meter) else (math.nan, math.nan)
-    found = []
-    for time, value in zip(times.tolist(), values.tolist(), strict=True):
-        rate = (value if value < total else value - total) / (time - then)
-        found.append(rate if math.isfinite(rate) else math.nan)
-        if not math.isnan(value):
-            then, total = time, value
-    return np.array(found), _COUNTER.pack(then, total)
+    then, total = _COUNTER.unpack(meter)
+    found = (value if value < total else value - total) / (time - then)
+    meter = meter if math.isnan(value) else _COUNTER.pack(time, value)
+    return found if math.isfinite(found) else math.nan, meter
+
+
+def rates(times: Floats, values: Floats, meter: bytes) -> tuple[Floats, bytes]:
+    """`rate` for each sample in turn, from any meter."""
+    meter = meter if is_counter(meter) else _COUNTER.pack(math.nan, math.nan)
+    found = np.empty(len(times))
+    for row, sample in enumerate(zip(times.tolist(), values.tolist(), strict=True)):
+        found[row], meter = rate(*sample, meter)
+    return found, meter

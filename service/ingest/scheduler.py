@@ -12,6 +12,7 @@ _ROUNDS_AT_ONCE = 2  # of each size: one computes while one waits for Redis. Mor
 _ROUND_STREAMS = 500  # bounds how long a round holds Redis
 _ROUND_POINTS = 20_000  # and the event loop. A stream with more gets its own round, in a thread
 _SMALL_REQUEST = 32  # streams
+_PART_COST = 16  # in points: even an empty part takes memory
 
 
 @dataclass(slots=True)
@@ -26,7 +27,8 @@ class _Ticket:
     """One request's wait for its parts."""
 
     done: asyncio.Future[None]
-    left: int
+    left: int  # parts
+    cost: int  # its share of the queue, in points
     lane: Lane
 
 
@@ -47,11 +49,6 @@ class Round:
     line: _Line | None  # where it holds a place
 
 
-def _cost(part: Part) -> int:
-    """A part's share of the queue, in points. Even an empty one takes memory."""
-    return len(part.rows) + 16
-
-
 class Scheduler:
     """A stream is in one round at a time, so its parts are applied in the order that they came."""
 
@@ -59,8 +56,8 @@ class Scheduler:
         self, run: Callable[[Round], Coroutine[None, None, None]], most_points: int
     ) -> None:
         self._run, self._most_points = run, most_points
-        self._waiting: dict[str, list[tuple[Part, _Ticket]]] = {}
-        self._busy: dict[str, list[tuple[Part, _Ticket]]] = {}
+        self._waiting: dict[str, list[Part]] = {}
+        self._busy: set[str] = set()
         self._small, self._bulk, self._heavy = _Line(), _Line(), _Line()
         self._tasks: set[asyncio.Task[None]] = set()
         self._points = 0
@@ -68,29 +65,35 @@ class Scheduler:
 
     def submit(self, parts: list[Part], lane: Lane | None = None) -> asyncio.Future[None]:
         """Queue parts. When the future is done, each has a result that the store has confirmed."""
-        points = sum(map(_cost, parts))
-        if self._points and self._points + points > self._most_points:
+        cost = sum([len(part.rows) for part in parts]) + _PART_COST * len(parts)
+        if self._points and self._points + cost > self._most_points:
             raise UnavailableError("the service is overloaded: too many points are queued")
-        self._points += points
-        ticket = _Ticket(asyncio.get_running_loop().create_future(), len(parts), lane or Lane())
+        self._points += cost
+        done = asyncio.get_running_loop().create_future()
+        ticket, waiting = _Ticket(done, len(parts), cost, lane or Lane()), self._waiting
         line = self._small if len(parts) <= _SMALL_REQUEST else self._bulk
         for part in parts:
-            if part.stream not in self._waiting and part.stream not in self._busy:
-                line.names.append(part.stream)
-            self._waiting.setdefault(part.stream, []).append((part, ticket))
+            part.ticket, name = ticket, part.stream
+            if name in waiting:
+                waiting[name].append(part)
+                continue
+            waiting[name] = [part]
+            if name not in self._busy:
+                line.names.append(name)
         if not parts:
-            ticket.done.set_result(None)
+            done.set_result(None)
         self._dispatch_soon()
-        return ticket.done
+        return done
 
-    def finish(self, round_: Round, name: str, error: Exception | None = None) -> None:
-        """Answer a stream's parts, and let its next ones through."""
-        del round_.parts[name]
-        self._settle(self._busy.pop(name), error)
-        if queue := self._waiting.get(name):
-            small = queue[0][1].left <= _SMALL_REQUEST
-            (self._small if small else self._bulk).names.append(name)
-            self._dispatch_soon()
+    def finish(self, round_: Round, names: list[str], error: Exception | None = None) -> None:
+        """Answer some streams' parts, and let their next ones through."""
+        self._settle([part for name in names for part in round_.parts.pop(name)], error)
+        self._busy.difference_update(names)
+        for name in names:
+            if queue := self._waiting.get(name):
+                small = queue[0].ticket.left <= _SMALL_REQUEST
+                (self._small if small else self._bulk).names.append(name)
+                self._dispatch_soon()
 
     def give_up_place(self, round_: Round) -> None:
         """Let another round start. Streams that lost a race go on without holding up others."""
@@ -113,44 +116,44 @@ class Scheduler:
         self._dispatch_due = False
         for line in (self._small, self._bulk, self._heavy):
             while line.names and line.rounds < _ROUNDS_AT_ONCE:
-                names = [line.names.popleft()] if line is self._heavy else self._next_of(line)
-                if names:
-                    self._start(names, line)
+                if parts := self._next_of(line):
+                    self._start(parts, line)
 
-    def _next_of(self, line: _Line) -> list[str]:
-        names: list[str] = []
-        total = 0
-        while line.names and len(names) < _ROUND_STREAMS and total < _ROUND_POINTS:
-            name = line.names.popleft()
-            points = sum(len(part.rows) for part, _ in self._waiting[name])
-            if points > _ROUND_POINTS:
+    def _next_of(self, line: _Line) -> dict[str, list[Part]]:
+        taken: dict[str, list[Part]] = {}
+        total, names, waiting = 0, line.names, self._waiting
+        while names and len(taken) < _ROUND_STREAMS and total < _ROUND_POINTS:
+            points, dropped = 0, False
+            for part in (queue := waiting[name := names.popleft()]):
+                points, dropped = points + len(part.rows), dropped or part.ticket.lane.broken
+            if points > _ROUND_POINTS and line is not self._heavy:
                 self._heavy.names.append(name)
-            else:
-                names.append(name)
-                total += points
-        return names
+                continue
+            del waiting[name]
+            taken[name], total = self._unbroken(queue) if dropped else queue, total + points
+        return taken
 
-    def _start(self, names: list[str], line: _Line) -> None:
-        for name in names:
-            queue = self._waiting.pop(name)
-            self._busy[name] = [entry for entry in queue if not entry[1].lane.broken]
-            if len(self._busy[name]) < len(queue):
-                dropped = [entry for entry in queue if entry[1].lane.broken]
-                self._settle(dropped, UnavailableError("an earlier message was not stored"))
-        parts = {name: [part for part, _ in self._busy[name]] for name in names}
+    def _unbroken(self, queue: list[Part]) -> list[Part]:
+        dropped = [part for part in queue if part.ticket.lane.broken]
+        self._settle(dropped, UnavailableError("an earlier message was not stored"))
+        return [part for part in queue if not part.ticket.lane.broken]
+
+    def _start(self, parts: dict[str, list[Part]], line: _Line) -> None:
+        self._busy.update(parts)
         line.rounds += 1
         task = asyncio.create_task(self._run(Round(parts, line is self._heavy, line)))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    def _settle(self, queue: list[tuple[Part, _Ticket]], error: Exception | None) -> None:
-        for part, ticket in queue:
-            self._points -= _cost(part)
+    def _settle(self, parts: list[Part], error: Exception | None) -> None:
+        for part in parts:
+            ticket: _Ticket = part.ticket
             ticket.left -= 1
-            ticket.lane.broken |= error is not None
-            if ticket.done.done():  # failed already, or its client has gone
-                continue
             if error:
-                ticket.done.set_exception(error)
-            elif not ticket.left:
-                ticket.done.set_result(None)
+                ticket.lane.broken = True
+                if not ticket.done.done():  # or it has failed already, or its client has gone
+                    ticket.done.set_exception(error)
+            if not ticket.left:
+                self._points -= ticket.cost
+                if not ticket.done.done():
+                    ticket.done.set_result(None)

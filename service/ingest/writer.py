@@ -4,12 +4,13 @@ import asyncio
 import logging
 import random
 import time
-from collections import OrderedDict
+from itertools import islice
 
 from service import metrics
 from service.config import Config
 from service.errors import ConflictError, InvalidError, ServiceError, UnavailableError
 from service.feed import Feed
+from service.ingest import applying
 from service.ingest.live import LiveStream
 from service.ingest.parts import Receipt
 from service.ingest.scheduler import Round, Scheduler
@@ -23,7 +24,7 @@ from service.watch import ScoreWatch
 log = logging.getLogger(__name__)
 
 _PATIENCE_SECONDS = 15.0
-_YIELD_EVERY = 32  # streams that are worked on before other requests get the event loop
+_YIELD_EVERY = 64  # streams that are worked on before other requests get the event loop
 
 
 class Writer:
@@ -36,7 +37,7 @@ class Writer:
         self._store, self._feed, self._watch = store, feed, watch
         self._quota, self._config = quota, config
         self._token = new_token()
-        self._cache: OrderedDict[str, LiveStream] = OrderedDict()
+        self._cache: dict[str, LiveStream] = {}  # the longest unused first
 
     async def _run(self, round_: Round) -> None:
         deadline = time.monotonic() + _PATIENCE_SECONDS
@@ -58,6 +59,8 @@ class Writer:
         """Take streams out of the cache, where only committed ones belong, or load them."""
         streams = {name: self._cache.pop(name) for name in round_.parts if name in self._cache}
         absent = [name for name in round_.parts if name not in streams]
+        if not absent:
+            return streams
         loaded = await self._store.load(absent, self._token, TURN_SECONDS * contended)
         room = await self._quota.take(loaded.count(None))
         for number, (name, stored) in enumerate(zip(absent, loaded, strict=True), 1):
@@ -78,7 +81,7 @@ class Writer:
             except (ConflictError, InvalidError) as refusal:
                 for part in round_.parts[name]:
                     part.result = refusal
-                self.queue.finish(round_, name)
+                self.queue.finish(round_, [name])
             except Exception as error:
                 self._fail(round_, [name], error)
             if not number % _YIELD_EVERY:
@@ -90,13 +93,13 @@ class Writer:
         for number, (name, stream) in enumerate(streams.items(), 1):
             parts = round_.parts[name]
             try:
-                if (earliest := stream.reaches_back_to(parts)) is not None:
+                if (earliest := applying.reaches_back_to(stream, parts)) is not None:
                     found = await self._store.rows(name, earliest=earliest)
                     stream.sealed_rows = found[1] if found else None
                 if round_.heavy:
-                    edits.append(await asyncio.to_thread(stream.apply, parts, now))
+                    edits.append(await asyncio.to_thread(applying.apply, stream, parts, now))
                 else:
-                    edits.append(stream.apply(parts, now))
+                    edits.append(applying.apply(stream, parts, now))
             except Exception as error:
                 self._fail(round_, [name], error)
             if not number % _YIELD_EVERY:
@@ -117,25 +120,21 @@ class Writer:
                 for part in round_.parts[edit.keys.name]:
                     if receipt := verdict.get(part.options.receipt_id):
                         part.earlier = Receipt.unpack(receipt)
-        if shards := {edit.keys.shard for edit in applied if edit.published}:
-            await self._feed.relay(shards)
-        for edit in applied:
-            name = edit.keys.name
-            self._remember(name, streams[name])
-            self._watch.wake(name)
-            if edit.published:
-                metrics.count_changes(edit.published)
-            self.queue.finish(round_, name)
-
-    def _remember(self, name: str, stream: LiveStream) -> None:
-        if stream.head.commits:
-            self._cache[name] = stream
-            if len(self._cache) > self._config.cached_streams:
-                self._cache.popitem(last=False)
+        if publishers := [edit for edit in applied if edit.published]:
+            metrics.count_changes([alert for edit in publishers for alert in edit.published])
+            await self._feed.relay({edit.keys.shard for edit in publishers})
+        names, cache = [edit.keys.name for edit in applied], self._cache
+        for name in names:
+            if (stream := streams[name]).head.commits:
+                cache[name] = stream
+        if (surplus := len(cache) - self._config.cached_streams) > 0:
+            for name in list(islice(cache, surplus)):
+                del cache[name]
+        self._watch.wake(names)
+        self.queue.finish(round_, names)
 
     def _fail(self, round_: Round, names: list[str], error: Exception) -> None:
         if not isinstance(error, ServiceError):
             log.error("a write failed", exc_info=error)
             error = ServiceError("the write failed; the server's log has the cause")
-        for name in names:
-            self.queue.finish(round_, name, error)
+        self.queue.finish(round_, names, error)

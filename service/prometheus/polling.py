@@ -64,7 +64,9 @@ async def _advance(service: Service, query: Query, client: httpx.AsyncClient) ->
                 stream_name(query.name, _distinguishing(series["metric"])),
                 range(len(times)),
             )
-            parts.append(Part(name, values, Times(times), rows, options, labels, Reading(False)))
+            parts.append(
+                Part(name, values, Times(times), rows, options, labels, reading=Reading(False))
+            )
     await service.writer.queue.submit(parts)
     (tally := Tally()).add(parts)
     await service.progress.save_query(query.name, last * step)

@@ -1,9 +1,10 @@
 """The use case that takes a remote write. Specifications 1.0 and 2.0 are at prometheus.io."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
@@ -12,6 +13,7 @@ from service import metrics
 from service.config import Config
 from service.errors import TooLargeError
 from service.ingest.parts import Options, Outcome, Part
+from service.ingest.samples import Reading
 from service.prometheus import wire
 from service.prometheus.series import METRIC, OWN_PREFIXES, alert_rule, stream_name
 from service.runtime import Service
@@ -78,10 +80,10 @@ class Batch:
         if len(request) > config.max_request_points:
             raise TooLargeError(f"a request may have {config.max_request_points:,} series at most")
         self.families, skipped = request.families(), self.tally.skipped
-        self.series: dict[str, tuple[Series, int, list[float], list[float]]] = {}
+        self.series: dict[str, tuple[Series, int, list[tuple[float, float]]]] = {}
         self.own = total = 0
         for key, own, metric_type in request:
-            if (total := total + len(samples := own.samples)) > config.max_request_points:
+            if (total := total + len(samples := own.samples[:])) > config.max_request_points:
                 raise TooLargeError(
                     f"a request may have {config.max_request_points:,} samples at most"
                 )
@@ -94,12 +96,9 @@ class Batch:
             elif series.metric.startswith(OWN_PREFIXES):
                 self.own += len(samples)
             else:
-                _, _, times, values = self.series.setdefault(
-                    series.stream, (series, metric_type, [], [])
-                )
+                points = self.series.setdefault(series.stream, (series, metric_type, []))[2]
                 for sample in samples:
-                    times.append(sample.timestamp / 1000)
-                    values.append(sample.value)
+                    points.append((sample.value, sample.timestamp / 1000))
         if len(self.series) > config.max_request_streams:
             raise TooLargeError(f"a request may have {config.max_request_streams:,} series at most")
 
@@ -107,21 +106,22 @@ class Batch:
 async def write(service: Service, batch: Batch) -> Tally:
     """Store what can be used. Our own series count as written, so that senders do not complain."""
     found, counters = batch.series.values(), service.counters
-    await counters.learn(batch.families, {series.metric for series, *_ in found})
-    reading = lru_cache(None)(counters.reading)
-    parts = [
-        Part(
-            series.stream,
-            np.array(values),
-            Times(np.array(times)),
-            range(len(values)),
-            _LIVE,
-            series.labels,
-            how := reading(series.metric, metric_type),
-            alert_rule(series.metric, how.counts),
-        )
-        for series, metric_type, times, values in found
-    ]
+    await counters.learn(batch.families, {series.metric for series, _, _ in found})
+
+    @cache
+    def treatment(metric: str, metric_type: int) -> tuple[Reading, dict[str, Any]]:
+        how = counters.reading(metric, metric_type)
+        return how, alert_rule(metric, how.counts)
+
+    parts = []
+    for series, metric_type, points in found:
+        how, rule = treatment(series.metric, metric_type)
+        rows, point = range(len(points)), points[0]
+        part = Part(series.stream, None, None, rows, _LIVE, series.labels, point, how, rule)
+        if len(points) > 1 or math.isinf(point[0]):
+            values, times = np.array(points).T.copy()
+            part.values, part.times, part.point = values, Times(times), None
+        parts.append(part)
     await service.writer.queue.submit(parts)
     batch.tally.add(parts)
     batch.tally.written += batch.own

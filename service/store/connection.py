@@ -75,7 +75,7 @@ class Connection:
         """One of redis-py's commands, by the name of its method."""
         return await self._attempt(getattr(self._client, method), *arguments, **options)
 
-    async def script(self, name: str, key_names: Sequence[str], *arguments: Any) -> Any:
+    async def script(self, name: str, key_names: Sequence[str | bytes], *arguments: Any) -> Any:
         """A script from `lua/`. redis-py loads it again if the server has forgotten it."""
         return await self._attempt(self._scripts[name], key_names, arguments)
 

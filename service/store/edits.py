@@ -20,27 +20,30 @@ class Edit:
     Numbers are written as text here, because Lua would round them to 14 digits.
     """
 
-    __slots__ = ("commands", "keys", "published", "receipt_ids", "version")
+    __slots__ = (
+        "commands",
+        "entry",
+        "head",
+        "keys",
+        "meter",
+        "published",
+        "receipt_ids",
+        "version",
+    )
 
     def __init__(self, stream: StreamKeys, version: bytes) -> None:
         self.keys = stream
         self.version = version  # empty if the stream must not exist yet
+        # What nearly every edit writes, if not empty: the head, an entry at the end of the tail,
+        # and how the stream's samples are read. These are written after the commands.
+        self.head = self.entry = self.meter = b""
         self.commands: list[Command] = []
         self.receipt_ids: list[bytes] = []  # the edit is refused if any of these is stored
         self.published: list[bool] = []  # for each change, whether it is an alert
 
-    def set_head(self, head: Head) -> None:
-        """Store the head, as the next version."""
-        head.commits += 1
-        self.commands.append(("HSET", self.keys.main, "head", head.pack()))
-
     def set_state(self, state: bytes) -> None:
         """Store a checkpoint of the detector."""
         self.commands.append(("HSET", self.keys.main, "state", state))
-
-    def set_meter(self, meter: bytes) -> None:
-        """Store how the stream's samples are read, with a counter's last one."""
-        self.commands.append(("HSET", self.keys.main, "meter", meter))
 
     def set_levels(self, levels: bytes) -> None:
         """Store the range of levels that the stream has lately been through."""
@@ -77,10 +80,6 @@ class Edit:
         every = (own.main, own.tail, own.blocks, own.changes, *own.receipts)
         self.commands += [("UNLINK", key) for key in every]
         self.unlist(labels)
-
-    def append_tail(self, entry: bytes) -> None:
-        """Add to the tail."""
-        self.commands.append(("APPEND", self.keys.tail, entry))
 
     def seal(self, rows: Rows, tail: bytes, retention: int) -> None:
         """Store whole blocks, drop those past the retention, and replace the tail."""

@@ -54,7 +54,8 @@ class Head:
 
     def pack(self) -> bytes:
         """The fields in order, little-endian."""
-        return _LAYOUT.pack(*_values(self)) + b"".join(map(_INDEX.pack, self.resets))
+        fixed = _LAYOUT.pack(*_values(self))
+        return fixed + b"".join(map(_INDEX.pack, self.resets)) if self.resets else fixed
 
     @property
     def version(self) -> bytes:

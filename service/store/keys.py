@@ -68,8 +68,8 @@ class StreamKeys:
     def __init__(self, name: str) -> None:
         self.name = name
         self.shard = shard_of(name)
-        self.main = self._key("stream")
-        self.tail = self._key("tail")
+        self.main = self._key("stream").encode()  # every commit sends these two
+        self.tail = self._key("tail").encode()
 
     def _key(self, what: str) -> str:
         return f"{of_shard(self.shard, what)}:{self.name}"

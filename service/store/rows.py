@@ -13,7 +13,9 @@ BLOCK = 128  # rows in a block, and points between checkpoints: more is smaller 
 TIME, VALUE, SCORE, OUTLIER, UPDATED_AT = range(5)
 COLUMNS = 5
 
-_POINT, _MARK = 16, 24  # bytes in a time and value; in a score, outlier and time of scoring
+_ONE_POINT = struct.Struct("<2d")  # time and value
+_ONE_MARK = struct.Struct("<3d")  # score, outlier and time of scoring
+_POINT, _MARK = _ONE_POINT.size, _ONE_MARK.size
 _ENTRY = struct.Struct("<II")
 _FIRST_INDEX = struct.Struct(">Q")  # big-endian, so that blocks with equal times sort by index
 
@@ -85,6 +87,13 @@ class Tail:
     def add_points(self, times: Floats, values: Floats) -> None:
         """Append points."""
         self._points += np.array((times, values)).tobytes("F")
+
+    def add_point(
+        self, time: float, value: float, score: float, outlier: float, now: float
+    ) -> None:
+        """Append a point, and make the oldest pending row final."""
+        self._points += _ONE_POINT.pack(time, value)
+        self._marks += _ONE_MARK.pack(score, outlier, now)
 
     def add_marks(self, first: int, scores: Floats, outliers: Floats, now: float) -> None:
         """Make rows final, from index `first`. Those that are final already stay as they are."""

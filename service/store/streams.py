@@ -100,18 +100,22 @@ class StreamStore:
         """Apply each edit whose stream is unchanged."""
 
         async def call(group: Sequence[Edit]) -> Any:
-            key_names: set[Any] = set()
-            payload = []
+            key_names: list[Any] = []
+            more_keys: set[Any] = set()
+            payload: list[Any] = []
             for edit in group:
-                receipts = edit.keys.receipts if edit.receipt_ids else ()
-                key_names.update((edit.keys.main, *receipts), [c[1] for c in edit.commands])
-                check = (*receipts, *edit.receipt_ids)
-                payload.append((edit.keys.main, edit.version, check, edit.commands))
+                own, rest = edit.keys, None
+                if edit.commands or edit.receipt_ids:
+                    receipts = own.receipts if edit.receipt_ids else ()
+                    more_keys.update(receipts, [command[1] for command in edit.commands])
+                    rest = ((*receipts, *edit.receipt_ids), edit.commands)
+                key_names += own.main, own.tail
+                payload += edit.version, edit.head, edit.entry, edit.meter, rest or False
             packed = msgpack.packb(payload, use_bin_type=False)  # Redis reads no `bin` type
-            return await self._redis.script("commit", list(key_names), token, packed)
+            return await self._redis.script("commit", [*key_names, *more_keys], token, packed)
 
         replies = await self._by_slot(edits, [edit.keys.shard for edit in edits], call)
-        return list(map(_verdict, replies))
+        return [reply == 1 or _verdict(reply) for reply in replies]
 
     async def load_one(self, name: str, token: str = "", turn_seconds: float = 0) -> Stored | None:
         """`load` for one stream."""

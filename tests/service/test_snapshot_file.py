@@ -12,6 +12,7 @@ from detector import state
 from service import snapshot_file, snapshots, streams
 from service.documents import to_json
 from service.errors import InvalidError, TooLargeError
+from service.ingest import applying
 from service.ingest.parts import Options, Part
 from service.snapshot_file import Snapshot
 from tests.formats import SAMPLES
@@ -54,7 +55,7 @@ def test_a_file_altered_under_a_good_checksum_is_refused_or_works(which, target,
         return
     stream, _ = snapshots._rebuild("fork", snapshot, None)
     part = Part("fork", np.repeat([0.0, 1.0], 150), None, range(300), Options(scores=True))
-    stream.apply([part], 1.8e9)
+    applying.apply(stream, [part], 1.8e9)
     assert part.result.receipt.accepted == 300
     assert to_json(streams.describe(stream))
 
