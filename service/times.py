@@ -1,8 +1,10 @@
 """Timestamps between users' forms and Unix seconds, which are kept to the microsecond."""
 
 import contextlib
+import operator
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import repeat
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -31,20 +33,23 @@ class Times(NamedTuple):
 
 def parse_times(items: Sequence[Any]) -> Times:
     """Unix seconds, ISO 8601 text or datetimes, in any mixture."""
-    if set(map(type, items)) <= {float, int}:
-        with contextlib.suppress(OverflowError):
-            seconds = np.array(items, np.float64)
-            if ((seconds >= EARLIEST) & (seconds <= LATEST)).all():
-                return Times(np.rint(seconds * 1e6) / 1e6)
-    read: dict[Any, tuple[float, bool]] = {}  # many streams' rows often share a timestamp
-    pairs = []
-    for row, item in enumerate(items):
-        if type(item) is not str:
-            pairs.append(parse_time(item, row))
-        else:
-            pairs.append(read.get(item) or read.setdefault(item, parse_time(item, row)))
-    seconds, local = np.array(pairs).T
-    return Times(seconds.copy(), local.astype(bool) if local.any() else None)
+    with contextlib.suppress(OverflowError, TypeError, ValueError):
+        seconds, local = _all_alike(items)
+        if ((seconds >= EARLIEST) & (seconds <= LATEST)).all():
+            return Times(np.rint(seconds * 1e6) / 1e6, np.ones(len(items), bool) if local else None)
+    seconds, walls = np.array([parse_time(item, row) for row, item in enumerate(items)]).T
+    return Times(seconds.copy(), walls.astype(bool) if walls.any() else None)
+
+
+def _all_alike(items: Sequence[Any]) -> tuple[Floats, bool]:
+    """`parse_time` with no Python for each item. It raises unless all are of one sort."""
+    types = set(map(type, items))
+    if types <= {float, int}:
+        return np.array(items, np.float64), False
+    moments = items if types == {datetime} else list(map(datetime.fromisoformat, items))
+    local = moments[0].tzinfo is None
+    spans = map(operator.sub, moments, repeat(_EPOCH if local else _EPOCH_UTC))
+    return np.fromiter(map(timedelta.total_seconds, spans), np.float64, len(items)), local
 
 
 def parse_time(item: Any, row: int = 0) -> tuple[float, bool]:

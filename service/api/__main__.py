@@ -2,7 +2,8 @@
 
 import json
 
-from service.api.app import create_app
+from service.api.app import routed
+from service.config import Config
 
 if __name__ == "__main__":
-    print(json.dumps(create_app().openapi(), indent=2))
+    print(json.dumps(routed(Config()).openapi(), indent=2))

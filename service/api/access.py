@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import re
+from functools import lru_cache
 from urllib.parse import unquote_to_bytes, urlsplit
 
 from pydantic import SecretStr
@@ -38,7 +39,7 @@ class Access:
                 if self._readers:
                     self._check_key(scope, headers)
                 else:
-                    _check_same_site(headers)
+                    _check_same_site(headers.get(b"host", b"localhost"), headers.get(b"origin"))
             except ServiceError as error:
                 app = problems.respond(problems.problem_of(error))
         await app(scope, receive, send)
@@ -56,8 +57,9 @@ class Access:
             raise ForbiddenError("this API key may only read")
 
 
-def _check_same_site(headers: dict[bytes, bytes]) -> None:
-    host = headers.get(b"host", b"localhost").decode("latin-1")
+@lru_cache(maxsize=16)
+def _check_same_site(host_header: bytes, origin: bytes | None) -> None:
+    host = host_header.decode("latin-1")
     try:
         local = is_loopback(urlsplit(f"//{host}").hostname or "")
     except ValueError:
@@ -66,6 +68,5 @@ def _check_same_site(headers: dict[bytes, bytes]) -> None:
         raise ForbiddenError(
             "with no API key set, the Host header must name this machine's loopback"
         )
-    origin = headers.get(b"origin")
     if origin is not None and origin.decode("latin-1").partition("://")[2] != host:
         raise ForbiddenError("with no API key set, pages of another Origin are refused")

@@ -6,6 +6,7 @@ from functools import cache, partial
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from starlette.types import ASGIApp
 
 from service.api import (
     jobs,
@@ -21,16 +22,22 @@ from service.api import (
     subscriptions,
 )
 from service.api.access import Access
-from service.api.middleware import KeepEscapedSlashes, Measure, ShedLargeBodies
+from service.api.middleware import KeepEscapedSlashes, Measure, ShedLargeBodies, Shortcut
 from service.config import Config, load_config
 from service.jobs.worker import working
 from service.runtime import Service, running
 from service.upkeep import upkeep
 
 
-def create_app(config: Config | None = None) -> FastAPI:
+def create_app() -> ASGIApp:
     """The application. Each worker builds its own, from the environment."""
-    settings = config or load_config()
+    settings = load_config()
+    app: ASGIApp = KeepEscapedSlashes(Shortcut(routed(settings), observations.router))
+    return Measure(Access(ShedLargeBodies(app, settings.max_held_bytes), settings))
+
+
+def routed(settings: Config) -> FastAPI:
+    """Every route, and the service's life."""
 
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
@@ -61,9 +68,5 @@ def create_app(config: Config | None = None) -> FastAPI:
     ):
         app.include_router(routes.router)
     problems.install(app)
-    app.add_middleware(KeepEscapedSlashes)
-    app.add_middleware(ShedLargeBodies, limit=settings.max_held_bytes)
-    app.add_middleware(Access, config=settings)
-    app.add_middleware(Measure)
     app.openapi = cache(partial(openapi.document, app))  # type: ignore[method-assign]
     return app

@@ -1,16 +1,23 @@
-"""What every request passes through besides access: path escapes, shedding and measurement."""
+"""What every request passes through besides access: measurement, shedding and routing."""
 
+import logging
 import re
 import time
 from functools import cache
+from typing import cast
 from urllib.parse import unquote
 
+from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
 from prometheus_client import Counter, Histogram
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from service import metrics
+from service.api import problems
 from service.api.exchange import SMALL_BODY
-from service.errors import UnavailableError
+from service.errors import ServiceError, UnavailableError
+
+log = logging.getLogger(__name__)
 
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 
@@ -26,6 +33,32 @@ class KeepEscapedSlashes:
             raw = scope["raw_path"].decode(errors="replace")
             scope["path"] = unquote(re.sub(r"%(?=2[fF5])|%(?![0-9a-fA-F]{2})", "%25", raw))
         await self._app(scope, receive, send)
+
+
+class Shortcut:
+    """Calls some POST routes itself, since FastAPI's way to a route costs more than a small write.
+
+    Each must take the request as its only parameter.
+    """
+
+    def __init__(self, app: ASGIApp, router: APIRouter) -> None:
+        self._app, self._routes = app, cast(list[APIRoute], router.routes)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        for route in self._routes if scope.get("method") == "POST" else ():
+            if found := route.path_regex.fullmatch(scope["path"]):
+                break
+        else:
+            return await self._app(scope, receive, send)
+        scope["route"], scope["path_params"] = route, found.groupdict()
+        request = Request(scope, receive)
+        try:
+            response: Response = await route.endpoint(request)
+        except Exception as error:
+            if not isinstance(error, ServiceError):
+                log.exception("a request failed")
+            response = await problems.handle(request, error)
+        return await response(scope, receive, send)
 
 
 class ShedLargeBodies:

@@ -43,7 +43,8 @@ def respond(document: Document, headers: dict[str, str] | None = None) -> Respon
     return Response(to_json(document), status, headers or _HEADERS.get(status), MEDIA_TYPE)
 
 
-async def _handle(connection: HTTPConnection, error: Exception) -> Response:
+async def handle(connection: HTTPConnection, error: Exception) -> Response:
+    """The response for any error."""
     match error:
         case ServiceError():
             return respond(problem_of(error))
@@ -70,4 +71,4 @@ def install(app: FastAPI) -> None:
         WebSocketRequestValidationError,
         Exception,
     ):
-        app.add_exception_handler(kind, _handle)
+        app.add_exception_handler(kind, handle)

@@ -16,7 +16,8 @@ from service.stream_config import StreamConfig, config_for_new, read_config
 
 async def write_one(service: Service, part: Part) -> Document:
     """Write to one stream. A refusal is raised."""
-    await _check_types(service, [part])
+    if isinstance(part.values, list):
+        await _check_types(service, [part])
     await service.writer.queue.submit([part])
     if isinstance(part.result, ServiceError):
         metrics.count_points(rejected=len(part.rows))
@@ -40,7 +41,8 @@ async def start_many(
 
     Refusals are listed in the reply, under `rejected`.
     """
-    await _check_types(service, parts)
+    if odd := [part for part in parts if isinstance(part.values, list)]:
+        await _check_types(service, odd)
     return _reply_when(service.writer.queue.submit(parts, lane), service, parts)
 
 
@@ -65,12 +67,9 @@ async def config_for(
 
 async def _check_types(service: Service, parts: list[Part]) -> None:
     """Text or a boolean for a stream of numbers makes the whole request malformed."""
-    odd = {part.stream: part for part in parts if isinstance(part.values, list)}
-    if not odd:
-        return
-    configs = await config_for(service, {name: part.labels for name, part in odd.items()})
-    for name, part in odd.items():
-        model = configs[name].model
+    configs = await config_for(service, {part.stream: part.labels for part in parts})
+    for part in parts:
+        model = configs[part.stream].model
         allowed = {"categorical": (str, bool), "bernoulli": (bool,)}.get(model, ())
         for row, value in zip(part.rows, part.values, strict=True):
             if isinstance(value, str | bool) and not isinstance(value, allowed):
