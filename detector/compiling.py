@@ -10,6 +10,7 @@ import numba
 import numpy as np
 import platformdirs
 from numba.core import cgutils
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -65,14 +66,27 @@ def template(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Loads machine code without first importing all of numba's compiler, and scipy.linalg.
+
+    That is a third of a short command's time. Code that allocates nothing needs none of it.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def entry_point(function: Function, **options: Any) -> Function:
     """Compile a function that Python calls. It is cached on disk and releases the GIL."""
-    # numba reads the folder when it decorates; other users of numba keep their own.
+    dispatcher = numba.njit(nogil=True, **_OPTIONS | options)(function)
+    # numba reads the folder when it makes a cache; other users of numba keep their own.
     theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS | options)(function))
+        dispatcher._cache = _Cache(function)
     finally:
         numba.config.CACHE_DIR = theirs
+    return cast(Function, dispatcher)
 
 
 def unreordered(function: Function) -> Function:

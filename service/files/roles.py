@@ -1,6 +1,7 @@
 """Which of a table's columns holds the time, and which the values."""
 
 import re
+from dataclasses import replace
 from itertools import chain, combinations
 from typing import Any
 
@@ -120,13 +121,12 @@ def time_column(table: Table, taken: list[Column]) -> Column | None:
             days.cells = days.cells if days is clock else cells
             return days
     best = max(found, key=lambda column: len(set(column.cells[:1000])), default=None)
-    if best and len(best.cells) > 20 and len(set(best.cells)) * 4 < len(best.cells):
-        others = [c for c in table.columns if c is not best and _TIME_NAME.fullmatch(c.name)]
-        if others:
-            raise InvalidError(
-                f"the time seems to be split over the columns {names([best, *others])}: join "
-                "them, or set time (a fit's x) to one of them or to none"
-            )
+    others = [c for c in table.columns if c is not best and _TIME_NAME.fullmatch(c.name)]
+    if best and others and len(best.cells) > max(20, len(set(best.cells)) * 4):
+        raise InvalidError(
+            f"the time seems to be split over the columns {names([best, *others])}: join "
+            "them, or set time (a fit's x) to one of them or to none"
+        )
     return best
 
 
@@ -152,8 +152,9 @@ def refuse_mixed_series(
 
 def _alternates(table: Table, keys: list[Column], value: Column) -> list[Column]:
     """A column of text that the values jump with, and are far smoother within."""
+    words = replace(value, cells=value.cells[:_MIXED_SAMPLE]).words()
     try:
-        numbers = np.array([cell or "nan" for cell in value.words()[:_MIXED_SAMPLE]], np.float64)
+        numbers = np.array([cell or "nan" for cell in words], np.float64)
     except ValueError:
         return []
     for column in table.columns:

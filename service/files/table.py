@@ -4,9 +4,12 @@ import csv
 import io
 import math
 import re
+from bisect import bisect_left
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise, zip_longest
+from itertools import compress, islice, pairwise
+from operator import itemgetter
 
 import charset_normalizer
 
@@ -111,7 +114,7 @@ def _from_columns(
 def _from_rows(
     rows: list[list[str]], lines: list[int], delimiter: str, max_rows: int | None
 ) -> Table:
-    filled = [position for position, row in enumerate(rows) if any(row)]
+    filled = list(compress(range(len(rows)), map(any, rows)))
     if not filled:
         raise EmptyError("the file is empty")
     width = _usual_width([rows[position] for position in filled[:_SAMPLE_ROWS]])
@@ -119,21 +122,24 @@ def _from_rows(
     width = len(header) or width
     # With one column, a blank line between values is how a missing one is saved.
     spaced = len(filled) > 2 and all(b - a > 1 for a, b in pairwise(filled))
-    kept = range(start, filled[-1] + 1) if width == 1 and not spaced else filled
-    kept = [position for position in kept if position >= start]
+    kept: Sequence[int] = range(start, filled[-1] + 1)
+    if width > 1 or spaced:
+        kept = filled[bisect_left(filled, start) :]
     if not kept:
         raise EmptyError("the file has a header but no rows")
     if max_rows is not None and (len(kept) > max_rows or len(rows) >= max_rows + _SAMPLE_ROWS):
         raise TooLargeError(f"a file may have {max_rows:,} rows at most")
-    rows, lines = [rows[position] for position in kept], [lines[position] for position in kept]
-    for row, line in zip(rows, lines, strict=True):
+    rows, lines = list(map(rows.__getitem__, kept)), list(map(lines.__getitem__, kept))
+    uneven = set(map(len, rows)) != {width}
+    for row, line in zip(rows, lines, strict=True) if uneven else ():
         if len(row) > width and any(row[width:]):
             raise InvalidError(
                 f"line {line} has {len(row)} cells, but the table has {width} columns"
             )
-    cells = zip_longest(*rows, [""] * width, fillvalue="")
+        row += [""] * (width - len(row))
+    cells = (list(map(itemgetter(place), rows)) for place in range(width))
     columns = [
-        Column(name or str(number), list(column[:-1]), lines)
+        Column(name or str(number), column, lines)
         for number, (name, column) in enumerate(zip(header or [""] * width, cells, strict=False), 1)
         if name or any(column)
     ]
@@ -146,7 +152,7 @@ def _split(text: str, delimiter: str, limit: int | None) -> tuple[list[list[str]
     rows, lines = [], []
     try:
         for row in islice(reader, limit):
-            rows.append([cell.strip() for cell in row])
+            rows.append([*map(str.strip, row)])
             lines.append(reader.line_num)
     except csv.Error as error:
         raise InvalidError(f"line {reader.line_num} is not valid CSV: {error}") from None
