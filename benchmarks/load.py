@@ -1,13 +1,20 @@
 """A load generator that is light enough to share two cores with the service."""
 
 import asyncio
+import contextlib
+import tempfile
 import time
 from collections.abc import Iterator
 
+import numpy as np
 import orjson
 from fastapi import FastAPI, Request, Response
 from websockets.asyncio.client import connect
 
+from tests.servers import Server
+
+CONNECTIONS = 32
+RNG = np.random.default_rng(0)
 no_op = FastAPI()
 
 
@@ -18,10 +25,32 @@ async def do_nothing(request: Request) -> Response:
     return Response(b"{}", media_type="application/json")
 
 
+@contextlib.contextmanager
+def serving(**settings):
+    """One worker on an empty embedded Redis, which syncs every write to disk."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Server("--data-dir", folder, **settings) as server,
+    ):
+        yield server
+
+
+def as_json(**fields) -> bytes:
+    return orjson.dumps(fields, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
 def post(path: str, body: bytes, content_type: str = "application/json") -> bytes:
     """A request's bytes."""
     head = f"POST {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: {content_type}\r\n"
     return f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body
+
+
+def singles(count: int) -> list[Iterator[bytes]]:
+    """For each connection, requests of one point for a stream of its own."""
+    return [
+        iter([post(f"/v1/streams/one-{n}/observations", as_json(values=[v])) for v in own])
+        for n, own in enumerate(RNG.normal(size=(CONNECTIONS, count)).tolist())
+    ]
 
 
 class _Connection(asyncio.Protocol):
