@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 RUN := $(UV) run --frozen --quiet --python $(PYTHON) --no-python-downloads
 
-.PHONY: run demo test test-e2e test-reference lint openapi dashboards bench bench-fits sizing quality
+.PHONY: run demo test test-e2e test-reference lint openapi dashboards bench bench-fits soak sizing quality
 
 run: $(UV)  ## serve on loopback; pass flags as ARGS="--port 9000"
 	$(RUN) --no-dev switchpoint serve $(ARGS)
@@ -37,6 +37,9 @@ bench: $(UV)  ## builds a peer that is written in C, so needs a compiler
 
 bench-fits: $(UV)  ## needs DATA, and a C++ compiler for PyMC
 	$(RUN) python -m benchmarks.fits "$(DATA)"
+
+soak: $(UV)  ## 100,000 streams, then ten minutes of load; needs 8 GB of memory
+	$(RUN) python -m benchmarks.soak
 
 sizing: $(UV)  ## memory for each stream and each point
 	$(RUN) python -m benchmarks.sizing

@@ -14,8 +14,20 @@ from detector import Detector, detect
 from tests.servers import COMMAND
 
 
-def process_seconds(*words: object) -> float:
-    return best_seconds(lambda: subprocess.run(words, check=True, stdout=subprocess.DEVNULL))
+def process_seconds(*words: object, runs: int = 5) -> float:
+    return best_seconds(lambda: subprocess.run(words, check=True, capture_output=True), runs)
+
+
+def first_run_row():
+    """With nothing compiled yet."""
+    with tempfile.TemporaryDirectory() as folder:
+        words = ("env", f"NUMBA_CACHE_DIR={folder}", COMMAND, "detect", "examples/latency.csv")
+        yield (
+            "`switchpoint detect`, the first run",
+            f"{process_seconds(*words, runs=1):.1f} s",
+            "",
+            "",
+        )
 
 
 def python_rows(values: np.ndarray):

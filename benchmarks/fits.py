@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -13,17 +12,15 @@ import pandas as pd
 
 from benchmarks import checks
 from benchmarks.fit_data import EDUCATION, FULL_MODEL, births, education
+from benchmarks.timing import best_seconds
 from detector.fits import fit
 
 
 def timed(kind, data, **options):
     """The best time of three, and the result."""
-    best = np.inf
-    for _ in range(3):
-        started = time.perf_counter()
-        result = fit(kind, data, **options).result
-        best = min(best, time.perf_counter() - started)
-    return best, result
+    results = []
+    best = best_seconds(lambda: results.append(fit(kind, data, **options).result), runs=3)
+    return best, results[-1]
 
 
 def stepped(rows, segments):

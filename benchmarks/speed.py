@@ -5,13 +5,14 @@ from itertools import chain
 
 import numpy as np
 
-from benchmarks import calls, service
+from benchmarks import calls, growth, service
 from benchmarks.peers import new_bocpd
-from benchmarks.timing import best_seconds
+from benchmarks.timing import best_seconds, print_table
 from detector import Detector, detect
 
 POINTS = 1_000_000
 PEER_POINTS = 100_000
+GOALS = {"auto": 10, "gaussian": 50}
 
 
 def largest_state(values: np.ndarray, times: np.ndarray | None, options: dict) -> int:
@@ -23,10 +24,8 @@ def largest_state(values: np.ndarray, times: np.ndarray | None, options: dict) -
     return most
 
 
-def main() -> None:
-    rng = np.random.default_rng(0)
-    noise = rng.normal(size=POINTS)
-    shifts = noise + np.repeat(rng.normal(size=POINTS // 250) * 4, 250)
+def model_rows(shifts: np.ndarray, noise: np.ndarray, peer_rate: float):
+    rng = np.random.default_rng(1)
     times = 1.6e9 + np.arange(POINTS) * 60 + rng.random(POINTS)
     cycle = shifts + 20 * np.sin(times / 86_400 * 2 * np.pi)
     regimes = np.repeat(rng.uniform(0.05, 0.95, POINTS // 250), 250)
@@ -41,19 +40,27 @@ def main() -> None:
         ("bernoulli", "shifts", rng.binomial(1, regimes), None),
         ("categorical", "shifts, 5 levels", rng.binomial(4, regimes), None),
     ]
-    peer_rate = PEER_POINTS / best_seconds(lambda: new_bocpd().batch_update(shifts[:PEER_POINTS]))
-    print(f"fast-bocpd: {peer_rate:,.0f} points a second\n")
-    print("| Model | Data | Points a second | Times fast-bocpd | Largest state, bytes |")
-    print("|---|---|--:|--:|--:|")
     for model, name, values, stamps in cases:
         options = {"model": model, "levels": range(5) if model == "categorical" else None}
         own = POINTS / best_seconds(partial(detect, values, stamps, **options))
-        state = largest_state(values, stamps, options)
-        print(f"| `{model}` | {name} | {round(own, -4):,.0f} | {own / peer_rate:.0f} | {state:,} |")
-    print("\n| Work | Measured | Ratio | Goal |\n|---|--:|--:|--:|")
-    rows = calls.python_rows(shifts), calls.command_rows(shifts, peer_rate), service.rows(peer_rate)
-    for row in chain(*rows):
-        print(f"| {' | '.join(row)} |")
+        goal, state = GOALS.get(model, 20), largest_state(values, stamps, options)
+        rates = f"{round(own, -4):,.0f}", f"{own / peer_rate:.1f} F", f"{goal} F"
+        yield f"`{model}`, {name}", *rates, f"{state:,}"
+
+
+def main() -> None:
+    rng = np.random.default_rng(0)
+    noise = rng.normal(size=POINTS)
+    shifts = noise + np.repeat(rng.normal(size=POINTS // 250) * 4, 250)
+    peer_rate = PEER_POINTS / best_seconds(lambda: new_bocpd().batch_update(shifts[:PEER_POINTS]))
+    print(f"fast-bocpd (F): {peer_rate:,.0f} points a second")
+    print_table(
+        ("Model and data", "Points a second", "Ratio", "Goal", "Largest state, bytes"),
+        model_rows(shifts, noise, peer_rate),
+    )
+    small = calls.python_rows(shifts), calls.command_rows(shifts, peer_rate), calls.first_run_row()
+    print_table(("Work", "Measured", "Ratio", "Goal"), chain(*small, service.rows(peer_rate)))
+    print_table(("Work", "Usual size", "ms", "At ten times, ms", "Ratio"), growth.rows())
 
 
 if __name__ == "__main__":

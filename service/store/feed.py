@@ -1,5 +1,6 @@
 """The one feed of all streams' changes, and the relay that fills it from the shards' outboxes."""
 
+import asyncio
 from collections.abc import Iterable
 
 from service.store import keys
@@ -25,9 +26,7 @@ class FeedStore:
                 for shard in due
             ]
             batches = dict(zip(due, await self._redis.pipeline(reads), strict=True))
-            for shard, entries in batches.items():
-                if entries:
-                    await self._move(shard, entries)
+            await asyncio.gather(*(self._move(*batch) for batch in batches.items() if batch[1]))
             due = [shard for shard, entries in batches.items() if len(entries) == _RELAY_BATCH]
 
     async def _move(self, shard: int, entries: list[tuple[bytes, dict[bytes, bytes]]]) -> None:
