@@ -41,6 +41,8 @@ def sift(
     The rest are duplicates.
     """
     latest = now + MAX_SECONDS_AHEAD
+    if len(times) == 1 and max(newest, EARLIEST) < times[0] <= latest and not math.isinf(values[0]):
+        return times, values, None
     skipped: Counter[str] = Counter()
     for reason, bad in (
         ("out_of_range", (times > latest) | (times < EARLIEST)),

@@ -49,7 +49,8 @@ class Head:
     def unpack(cls, data: bytes) -> Self:
         """The inverse of `pack`."""
         head = cls(*_LAYOUT.unpack_from(data))
-        head.resets = tuple(index for (index,) in _INDEX.iter_unpack(data[_LAYOUT.size :]))
+        if resets := data[_LAYOUT.size :]:
+            head.resets = tuple(index for (index,) in _INDEX.iter_unpack(resets))
         return head
 
     def pack(self) -> bytes:

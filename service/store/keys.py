@@ -72,7 +72,7 @@ class StreamKeys:
         self.tail = self._key("tail").encode()
 
     def _key(self, what: str) -> str:
-        return f"{of_shard(self.shard, what)}:{self.name}"
+        return of_shard(self.shard, f"{what}:{self.name}")
 
     @property
     def blocks(self) -> str:

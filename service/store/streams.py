@@ -6,6 +6,7 @@ import math
 import secrets
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
@@ -158,13 +159,18 @@ class StreamStore:
 
     async def listed(self, names: Sequence[str]) -> list[Listed]:
         """Those of these streams that exist."""
-        reads = [("HMGET", StreamKeys(name).main, "head", "config") for name in names]
-        replies = await self._redis.pipeline(reads)
-        return [
-            Listed(name, Head.unpack(head), config)
-            for name, (head, config) in zip(names, replies, strict=True)
-            if head
-        ]
+        streams, found = [StreamKeys(name) for name in names], []
+        replies = await self._by_slot(
+            [stream.main for stream in streams],
+            [stream.shard for stream in streams],
+            partial(self._redis.script, "listed"),
+        )
+        for name, reply in zip(names, replies, strict=True):
+            if isinstance(reply, UnavailableError):
+                raise reply
+            if reply[0]:
+                found.append(Listed(name, Head.unpack(reply[0]), reply[1]))
+        return found
 
     async def names(
         self, limit: int, after: str = "", prefix: str = "", label: tuple[str, str] | None = None
