@@ -23,11 +23,11 @@ def _megabytes(server) -> list[str]:
 
 
 def crowd_rows():
-    for settings in ({"cached_streams": STREAMS}, {}):
+    for settings in ({}, {"cached_streams": STREAMS // 2}):
         with serving(**settings) as server:
             fleet = Fleet(server, STREAMS)
             created = STREAMS / seconds(lambda fleet=fleet: fleet.fill(48))
-            rate = fleet.rate(ticks=8 if settings else 2)
+            rate = fleet.rate(ticks=4 if settings else 8)
             assert server.get("/v1/streams")["total"] == STREAMS
             cached = f"{settings['cached_streams']:,}" if settings else "the default"
             yield cached, f"{created:,.0f}", f"{rate:,.0f}", *_megabytes(server)

@@ -47,7 +47,7 @@ class Config(BaseSettings):
     max_streams: int = Field(2_000_000, ge=1)
     max_snapshots: int = Field(10_000, ge=1)
     max_sockets: int = Field(2_000, ge=1)
-    cached_streams: int = Field(25_000, ge=1)
+    cached_streams: int = Field(100_000, ge=1)
     feed_retention: int = Field(100_000, ge=1)
     metrics_streams: int = Field(5_000, ge=0)
 

@@ -5,6 +5,7 @@ import contextlib
 import gc
 import multiprocessing
 import signal
+import time
 from collections.abc import AsyncIterator
 
 from service import metrics, streams
@@ -35,6 +36,7 @@ async def upkeep(service: Service) -> AsyncIterator[None]:
 
 async def _expire(service: Service) -> None:
     while True:
+        service.writer.cache.drop_idle(time.time())
         with contextlib.suppress(UnavailableError):
             while await streams.expire_idle(service):
                 pass

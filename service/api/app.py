@@ -32,7 +32,9 @@ from service.upkeep import upkeep
 def create_app() -> ASGIApp:
     """The application. Each worker builds its own, from the environment."""
     settings = load_config()
-    app: ASGIApp = KeepEscapedSlashes(Shortcut(routed(settings), observations.router))
+    app: ASGIApp = KeepEscapedSlashes(
+        Shortcut(routed(settings), observations.router, remote_write.router)
+    )
     return Measure(Access(ShedLargeBodies(app, settings.max_held_bytes), settings))
 
 

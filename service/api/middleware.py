@@ -41,8 +41,9 @@ class Shortcut:
     Each must take the request as its only parameter.
     """
 
-    def __init__(self, app: ASGIApp, router: APIRouter) -> None:
-        self._app, self._routes = app, cast(list[APIRoute], router.routes)
+    def __init__(self, app: ASGIApp, *routers: APIRouter) -> None:
+        self._app = app
+        self._routes = [cast(APIRoute, route) for router in routers for route in router.routes]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         for route in self._routes if scope.get("method") == "POST" else ():

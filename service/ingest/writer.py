@@ -4,13 +4,13 @@ import asyncio
 import logging
 import random
 import time
-from itertools import islice
 
 from service import metrics
 from service.config import Config
 from service.errors import ConflictError, InvalidError, ServiceError, UnavailableError
 from service.feed import Feed
 from service.ingest import applying
+from service.ingest.cache import StreamCache
 from service.ingest.live import LiveStream
 from service.ingest.parts import Receipt
 from service.ingest.scheduler import Round, Scheduler
@@ -37,7 +37,7 @@ class Writer:
         self._store, self._feed, self._watch = store, feed, watch
         self._quota, self._config = quota, config
         self._token = new_token()
-        self._cache: dict[str, LiveStream] = {}  # the longest unused first
+        self.cache = StreamCache(config.cached_streams)
 
     async def _run(self, round_: Round) -> None:
         deadline = time.monotonic() + _PATIENCE_SECONDS
@@ -56,8 +56,8 @@ class Writer:
             attempt += 1
 
     async def _fetch(self, round_: Round, contended: bool) -> dict[str, LiveStream]:
-        """Take streams out of the cache, where only committed ones belong, or load them."""
-        streams = {name: self._cache.pop(name) for name in round_.parts if name in self._cache}
+        """Take streams out of the cache, or load them."""
+        streams = self.cache.take(round_.parts)
         absent = [name for name in round_.parts if name not in streams]
         if not absent:
             return streams
@@ -123,13 +123,8 @@ class Writer:
         if publishers := [edit for edit in applied if edit.published]:
             metrics.count_changes([alert for edit in publishers for alert in edit.published])
             await self._feed.relay({edit.keys.shard for edit in publishers})
-        names, cache = [edit.keys.name for edit in applied], self._cache
-        for name in names:
-            if (stream := streams[name]).head.commits:
-                cache[name] = stream
-        if (surplus := len(cache) - self._config.cached_streams) > 0:
-            for name in list(islice(cache, surplus)):
-                del cache[name]
+        names = [edit.keys.name for edit in applied]
+        self.cache.keep({name: own for name in names if (own := streams[name]).head.commits})
         self._watch.wake(names)
         self.queue.finish(round_, names)
 

@@ -1,7 +1,7 @@
 """Remote write's two messages, with only the fields that are used, and their decoding."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import cramjam
 from google.protobuf import descriptor_pb2, descriptor_pool, message, message_factory
@@ -57,12 +57,9 @@ def _classes() -> dict[str, Any]:
 CLASSES = _classes()
 
 
-class Entry(NamedTuple):
-    """One series of a request. `key` is its labels, in a form that `label_pairs` reads."""
-
-    key: tuple[Any, ...]
-    series: Any  # has `samples`, `histograms` and `exemplars`
-    metric_type: int  # 0 if it is not given
+# One series of a request: its labels, in a form that `label_pairs` reads; a message that has
+# `samples`, `histograms` and `exemplars`; and its metric's type, or 0 if that is not given.
+Entry = tuple[tuple[Any, ...], Any, int]
 
 
 class Request:
@@ -90,7 +87,7 @@ class Request:
     def __iter__(self) -> Iterator[Entry]:
         if self._first:
             for series in self._message.timeseries:
-                yield Entry(tuple(series.labels[:]), series, 0)
+                yield tuple(series.labels[:]), series, 0
             return
         symbol = self._message.symbols[:].__getitem__
         for series in self._message.timeseries:
@@ -98,7 +95,7 @@ class Request:
                 key = tuple(map(symbol, series.labels_refs[:]))
             except IndexError:
                 key = ()
-            yield Entry(key, series, series.metadata.type)
+            yield key, series, series.metadata.type
 
 
 def label_pairs(key: tuple[Any, ...]) -> list[tuple[str, str]]:
