@@ -31,7 +31,7 @@ class Detector:
     """
 
     __slots__ = (
-        *("_by_index", "_held", "_model", "_newest", "_posterior", "_stride", "_timed"),
+        *("_by_index", "_held", "_in_stride", "_model", "_newest", "_posterior", "_timed"),
         *("continuous", "count", "scored", "settings"),
     )
 
@@ -53,9 +53,7 @@ class Detector:
         self._posterior = Posterior(settings)
         self._model = self._posterior.model
         self.continuous = self._model.continuous  # if so, finite floats need no `encode`
-        # The rows that are pending when none is missing; None if points need work on the way in.
-        plain = not settings.baseline and (by_index or settings.timezone == "UTC")
-        self._stride = settings.lag if plain else None
+        self._in_stride: bool | None = None  # None until `update_point` asks
         # The warm-up's points, as rows of index, time and value; None once it is over.
         self._held: Floats | None = np.empty((0, 3))
 
@@ -125,13 +123,22 @@ class Detector:
         Then one row becomes final, and this gives its score and outlier, and any change. Otherwise,
         as in the warm-up or near a missing value, it does nothing and returns None.
         """
-        steady = self.count - self.scored == self._stride and self._held is None and self._timed
-        if not steady or number != number:
+        if self._in_stride is None:
+            self._in_stride = self._finds_stride()
+        if not self._in_stride or number != number:
             return None
         self.count, self.scored, self._newest = self.count + 1, self.scored + 1, time
         return self._posterior.advance_point(number, time, not self._by_index)
 
+    def _finds_stride(self) -> bool:
+        """Whether a point needs no work on its way in, and exactly `lag` real ones are pending."""
+        settings = self.settings
+        plain = not settings.baseline and (self._by_index or settings.timezone == "UTC")
+        full = self._held is None and self._posterior.run["size"] >= settings.lag
+        return bool(plain and full and self._timed and self.count - self.scored == settings.lag)
+
     def _score(self, first: int, numbers: Floats, times: Floats, densities: Floats) -> Step:
+        self._in_stride = None
         if self._held is not None:
             self.scored = int(self._held[0, 0]) if len(self._held) else self.count
             blank = np.full(self.scored - first, np.nan)
@@ -239,6 +246,10 @@ class Detector:
             mean, low, high = self._with_baseline(ordinary, np.full(3, due), 1).tolist()
             return Forecast(mean, (low, high))
         return forecast
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Copies and pickles go by way of the bytes, since a plain copy would part the views."""
+        return type(self).from_bytes, (self.to_bytes(),)
 
     def to_bytes(self) -> bytes:
         """Everything needed to go on exactly from here, settings included."""

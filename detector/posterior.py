@@ -2,8 +2,9 @@
 
 import math
 import threading
+from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -13,6 +14,7 @@ from detector.compiling import Floats
 from detector.hypotheses import COUNT, FIRST, START, STATISTICS, TIME, WEIGHT
 from detector.models import MODELS, model_for
 from detector.models.base import Model
+from detector.recursion import Progress
 from detector.results import Change, Direction, Forecast, Kind, Regime, RunLength, Step
 from detector.series import NO_TIMES
 from detector.settings import Settings
@@ -25,18 +27,25 @@ _KINDS: dict[float, Kind] = {
 }
 
 
+@cache
+def _machine_code(model: type[Model]) -> Callable[..., Progress]:
+    """A model's `advance`, without the dispatcher's look at every argument's type."""
+    table, advance = np.empty((1, 1)), cast(Any, model.advance)
+    state = (table, np.zeros(1, hypotheses.RUN), np.zeros(1, model.memory))
+    batch = (NO_TIMES, NO_TIMES, NO_TIMES, table, table, NO_TIMES)
+    return cast(
+        Callable[..., Progress], advance.compile((numba.typeof(state), numba.typeof(batch)))
+    )
+
+
 class _PointCall(threading.local):
-    """A model's kernel and each thread's arrays for one point, which so needs none of its own."""
+    """A model's machine code and each thread's arrays for one point, which so needs none."""
 
     def __init__(self, model: type[Model], width: int) -> None:
         cells, rows = np.empty(4), np.empty((1, width))
         value, time, scores = cells[:1], cells[1:2], cells[2:].reshape(2, 1)
         batches = [(value, time, clock, scores, rows, NO_TIMES) for clock in (NO_TIMES, time)]
-        state = (rows, np.zeros(1, hypotheses.RUN), np.zeros(1, model.memory))
-        # The machine code itself, without the dispatcher's look at every argument's type.
-        advance: Any = model.advance
-        kernel = advance.compile((numba.typeof(state), numba.typeof(batches[0])))
-        self.parts: tuple[Any, ...] = (kernel, cells.data, batches, rows)
+        self.parts: tuple[Any, ...] = (_machine_code(model), cells.data, batches, rows)
 
 
 _point_call = cache(_PointCall)
@@ -44,7 +53,7 @@ _point_call = cache(_PointCall)
 
 def compile_model(name: str) -> None:
     """Compile a model's kernel now, or load it from the cache, so that no update waits for it."""
-    _PointCall(MODELS[name], width=1)
+    _machine_code(MODELS[name])
 
 
 class Posterior:

@@ -12,6 +12,8 @@ A model is a class like `Model` and four kernels, which its `advance` hands to t
   its place, SIZE and regimes. `decision.decide` is the usual way.
 - `outlier(table, run, memory, column)` is the probability that the column's first point was one.
 
+numba caches only module-level functions, so each model spells out its own small `_advance`.
+
 Statistics describe the data alone. The prior is kept apart, in the `memory` record.
 """
 

@@ -144,7 +144,7 @@ class Categorical(Model):
         if not self._ordered:
             return Regime(None, None, shares=self._named(shares))
         mean = float(shares @ self._worth)
-        spread = float(np.sqrt(shares @ (self._worth - mean) ** 2))
+        spread = max(float(shares @ (self._worth - mean) ** 2), 0.0) ** 0.5
         return Regime(mean, spread, shares=self._named(shares))
 
     def forecast(self, memory: Record, weights: Floats, statistics: Floats) -> Forecast:

@@ -10,7 +10,7 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from detector import explain, fits
-from service.api import bodies, openapi, schemas
+from service.api import bodies, job_schemas, openapi
 from service.api.exchange import Running, off_loop_if_large, parse_json, read_body, reply
 from service.api.queries import JobsQuery
 from service.errors import InvalidError
@@ -98,7 +98,7 @@ async def _form(request: Request, body: bytes) -> tuple[bytes, dict[str, Any]]:
 
 @router.post(
     "/jobs",
-    response_model=schemas.Job,
+    response_model=job_schemas.Job,
     status_code=202,
     openapi_extra=openapi.json_body(NewJob, True, **{"multipart/form-data": {"schema": _FORM}}),
 )
@@ -126,26 +126,26 @@ async def submit_job(service: Running, request: Request) -> Response:
     return reply(queued, 202, {"Location": f"/v1/jobs/{queued['id']}"})
 
 
-@router.get("/jobs", response_model=schemas.Jobs)
+@router.get("/jobs", response_model=job_schemas.Jobs)
 async def list_jobs(service: Running, query: Annotated[JobsQuery, Query()]) -> Response:
     """Jobs, newest first."""
     wanted = {"status": query.status, "kind": query.kind}
     return reply(await desk.page(service, query.after, query.limit, **wanted))
 
 
-@router.get("/jobs/{id}", response_model=schemas.Job)
+@router.get("/jobs/{id}", response_model=job_schemas.Job)
 async def read_job(service: Running, job_id: Id) -> Response:
     """A job's status and progress."""
     return reply(await desk.describe(service, job_id))
 
 
-@router.get("/jobs/{id}/result", response_model=schemas.FitResult)
+@router.get("/jobs/{id}/result", response_model=job_schemas.FitResult)
 async def read_job_result(service: Running, job_id: Id) -> Response:
     """What the fit found. 409 unless the job has succeeded."""
     return Response(await desk.output(service, job_id, "result"), media_type="application/json")
 
 
-@router.get("/jobs/{id}/draws", response_model=schemas.Draws)
+@router.get("/jobs/{id}/draws", response_model=job_schemas.Draws)
 async def read_job_draws(service: Running, job_id: Id) -> Response:
     """Posterior draws, for `arviz.from_json` or `arviz.from_dict`."""
     return Response(await desk.output(service, job_id, "draws"), media_type="application/json")

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from detector import Timezone
 from detector.fits import KindName
-from service.api.schemas import JobStatus
+from service.api.job_schemas import JobStatus
 from service.feed import Filter
 from service.files.series import FileOptions, ManyOptions
 from service.stream_config import parse_label_filters

@@ -5,10 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, RootModel
 
-from detector.fits import KindName
 from service.stream_config import StreamConfig
-
-JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 _CHANGE: dict[str, Any] = {
     "id": "5f0c3a9be1d24c77-1",
@@ -44,11 +41,13 @@ def _example(example: dict[str, Any]) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": [example]})
 
 
-class _Reply(BaseModel):
+class Reply(BaseModel):
+    """A reply that has no fields but those named."""
+
     model_config = ConfigDict(extra="forbid")
 
 
-class Regime(_Reply):
+class Regime(Reply):
     """How a stream behaves between two changes."""
 
     level: float | None
@@ -58,7 +57,7 @@ class Regime(_Reply):
     shares: dict[str, float] | None = None
 
 
-class FoundChange(_Reply):
+class FoundChange(Reply):
     """A decision, made once, that a new regime began at `index`."""
 
     stream: str
@@ -96,14 +95,14 @@ class ChangeMessage(Change):
     cursor: str
 
 
-class Changes(_Reply):
+class Changes(Reply):
     """A page of changes, oldest first. Pass `cursor` as `after` to go on."""
 
     changes: list[Change]
     cursor: str
 
 
-class Scores(_Reply):
+class Scores(Reply):
     """Rows as columns. A missing or pending point has a null score."""
 
     model_config = _example(_SCORES)
@@ -125,7 +124,7 @@ class ScoresMessage(Scores):
     cursor: str
 
 
-class ManyWritten(_Reply):
+class ManyWritten(Reply):
     """The answer to a write."""
 
     model_config = _example({"accepted": 2, "duplicates": 0, "changes": []})
@@ -154,7 +153,7 @@ class WrittenMessage(ManyWritten):
     id: str | int | None
 
 
-class Rejection(_Reply):
+class Rejection(Reply):
     """A stream that refused its part of a write."""
 
     stream: str
@@ -183,7 +182,7 @@ class Problem(BaseModel):
     rejected: list[Rejection] | None = None
 
 
-class StreamOutline(_Reply):
+class StreamOutline(Reply):
     """A stream, as it is listed."""
 
     name: str
@@ -206,7 +205,7 @@ class CurrentRegime(Regime):
     expected_run_length: float
 
 
-class Forecast(_Reply):
+class Forecast(Reply):
     """The next point: its mean and central 95% interval, or each category's probability."""
 
     mean: float | None = None
@@ -236,20 +235,20 @@ class Patch(RootModel[dict[str, Any]]):
     model_config = _example({"lag": 20, "alert": {"muted": True}, "labels": {"canary": None}})
 
 
-class Preview(_Reply):
+class Preview(Reply):
     """The changes that other settings would have found in the retained history."""
 
     config: StreamConfig
     changes: list[FoundChange]
 
 
-class Restore(_Reply):
+class Restore(Reply):
     """Which snapshot to restore."""
 
     snapshot: str = Field(examples=["018f3a9be1d25f0c4c77a1b2"], max_length=100)
 
 
-class Snapshot(_Reply):
+class Snapshot(Reply):
     """An immutable copy of a stream."""
 
     id: str
@@ -259,7 +258,7 @@ class Snapshot(_Reply):
     bytes: int
 
 
-class Snapshots(_Reply):
+class Snapshots(Reply):
     """A page of snapshots, oldest first. `cursor` is null on the last."""
 
     snapshots: list[Snapshot]
@@ -272,7 +271,7 @@ class ListedStream(StreamOutline):
     recent: list[float | None] | None = Field(None, description="Given `recent`.")
 
 
-class Streams(_Reply):
+class Streams(Reply):
     """A page of streams in name order. `cursor` is null on the last."""
 
     streams: list[ListedStream]
@@ -280,7 +279,7 @@ class Streams(_Reply):
     total: int = Field(description="Of all streams, whatever the filters.")
 
 
-class RunLength(_Reply):
+class RunLength(Reply):
     """The run-length posterior. An entry pools the lengths from `shortest` to `longest`."""
 
     run_length: list[int]
@@ -289,7 +288,7 @@ class RunLength(_Reply):
     probability: list[float]
 
 
-class HeatMap(_Reply):
+class HeatMap(Reply):
     """`probability` has a row for each bin, from its `run_length` up, and a column a point."""
 
     index: list[int]
@@ -298,65 +297,10 @@ class HeatMap(_Reply):
     probability: list[list[float]]
 
 
-class Detected(_Reply):
+class Detected(Reply):
     """A file's changes, as `switchpoint detect --json` prints them."""
 
     changes: list[dict[str, Any]]
     points: int
     series: list[dict[str, Any]]
     report: dict[str, Any] = Field(description="The tables and figures that the web page shows.")
-
-
-class Job(_Reply):
-    """An offline fit."""
-
-    id: str
-    kind: KindName
-    status: JobStatus
-    progress: float = Field(description="From 0 to 1.")
-    attempts: int
-    ok: bool | None = Field(description="Once it has succeeded: whether it passed its checks.")
-    error: str | None
-    created_at: datetime
-    started_at: datetime | None
-    finished_at: datetime | None
-
-
-class Jobs(_Reply):
-    """A page of jobs, newest first. `cursor` is null on the last."""
-
-    jobs: list[Job]
-    cursor: str | None
-
-
-class Summary(BaseModel):
-    """A parameter's posterior."""
-
-    mean: float
-    sd: float
-    hdi: tuple[float, float] = Field(description="The narrowest 95% interval.")
-    quantiles: dict[str, float]
-
-
-class Diagnostics(BaseModel):
-    """A fit's checks. Each kind adds its own figures."""
-
-    ok: bool
-    warnings: list[str] = Field(description="Why it is not ok.")
-    notes: list[str]
-
-
-class FitResult(BaseModel):
-    """What every kind's result has. docs/fits.md gives the rest."""
-
-    kind: KindName
-    rows_used: int
-    rows_dropped: int
-    diagnostics: Diagnostics
-    parameters: dict[str, Summary]
-
-
-class Draws(_Reply):
-    """For each parameter, an array by chain and draw, and then by index if it has one."""
-
-    posterior: dict[str, list[list[float | list[float]]]]

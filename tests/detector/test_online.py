@@ -1,9 +1,13 @@
+import copy
+import pickle
 from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from detector import Detector, ObservationError, SettingsError, detect
 from tests.servers import START, minutes, step
@@ -101,3 +105,35 @@ def test_many_changes_in_one_update_are_all_returned():
     levels = np.arange(150) * 50.0 * (-1) ** np.arange(150)
     changes = detect(step(sizes=levels, length=60), model="gaussian").changes
     assert {change.index for change in changes} >= set(range(60, 9000, 60))
+
+
+@given(
+    st.sampled_from([0, 1, 7, 30]),
+    st.sampled_from([None, {"mu": 0, "kappa": 1, "alpha": 1, "beta": 1}]),
+    st.sets(st.integers(0, 99), max_size=4),
+    st.integers(0, 150),
+)
+def test_points_taken_singly_score_as_a_batch_does_around_gaps_and_resets(lag, prior, gaps, reset):
+    values = np.random.default_rng(0).normal(size=100)
+    values[list(gaps)] = np.nan
+    quick, plain = (Detector(model="gaussian", lag=lag, prior=prior) for _ in range(2))
+    for time, value in enumerate(values.tolist()):
+        if time == reset:
+            quick.reset(), plain.reset()
+        expected = plain.update(value, time).scores
+        found = quick.update_point(value, float(time))
+        np.testing.assert_array_equal(
+            found[:1] if found else quick.update(value, time).scores, expected
+        )
+    assert quick.to_bytes() == plain.to_bytes()
+
+
+@pytest.mark.parametrize("seen", [0, 10, 60])
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda own: pickle.loads(pickle.dumps(own))])
+def test_a_copy_goes_on_as_the_original_does(seen, duplicate):
+    values, original = np.random.default_rng(0).normal(np.repeat([0, 6], 100)), Detector()
+    original.update(values[:seen])
+    other = duplicate(original)
+    assert [change.index for change in other.update(values[seen:]).changes] == [100]
+    original.update(values[seen:])
+    assert other.to_bytes() == original.to_bytes()
