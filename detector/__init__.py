@@ -3,6 +3,7 @@
 from detector.batch import detect
 from detector.compiling import Floats
 from detector.errors import DetectorError, FitError, ObservationError, SettingsError, StateError
+from detector.models.base import WARMUP
 from detector.online import Detector
 from detector.posterior import compile_model
 from detector.results import Change, Forecast, Kind, Regime, Result, RunLength, Step
@@ -10,6 +11,7 @@ from detector.settings import Settings, Timezone, explain, parse_settings
 from detector.zscore import moving_zscore
 
 __all__ = [
+    "WARMUP",
     "Change",
     "Detector",
     "DetectorError",

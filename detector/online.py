@@ -237,7 +237,7 @@ class Detector:
         return self._posterior.regime(self._clocked) if self._held is None else None
 
     def forecast(self) -> Forecast | None:
-        """The next point's distribution, allowing for a change; None during the warm-up."""
+        """The next point's distribution; None during the warm-up."""
         if self._held is not None:
             return None
         forecast, due = self._posterior.forecast(), self._posterior.next_time()

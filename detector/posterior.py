@@ -167,7 +167,7 @@ class Posterior:
         return _with_unit(self.model.current(self.memory, leader.tolist()), clocked)
 
     def forecast(self) -> Forecast:
-        """The next point's distribution, allowing for a change."""
+        """The next point's distribution. The model is offered a new regime too, with no points."""
         columns, hazard = self.columns, self.run["hazard"]
         weights = np.append(columns[WEIGHT] * (1 - hazard), hazard)
         statistics = np.pad(columns[COUNT : self.run["before"]], ((0, 0), (0, 1)))

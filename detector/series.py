@@ -30,6 +30,12 @@ def as_column(items: Any) -> np.ndarray[Any, Any]:
     return column if column.ndim else column.reshape(1)
 
 
+def as_time_column(items: Any) -> np.ndarray[Any, Any]:
+    """`as_column`, but pandas' times in a zone become datetime64 rather than objects."""
+    zoned = getattr(getattr(items, "dtype", None), "tz", None) is not None
+    return as_column(items.to_numpy(dtype="datetime64[us]") if zoned else items)
+
+
 def is_missing(item: Any) -> bool:
     """Whether an item is None, NaN or pandas' NA."""
     return item is None or type(item).__name__ == "NAType" or bool(item != item)
@@ -64,9 +70,7 @@ def as_seconds(timestamps: Any, timezone: str) -> Floats:
     """Unix seconds, datetime64 (which is UTC) or datetime objects as Unix seconds."""
     if type(timestamps) in (float, int) and are_times(timestamps):
         return np.array([timestamps], np.float64)
-    if getattr(getattr(timestamps, "dtype", None), "tz", None) is not None:
-        timestamps = timestamps.to_numpy(dtype="datetime64[us]")  # pandas would box each one
-    column = as_column(timestamps)
+    column = as_time_column(timestamps)
     if column.dtype.kind == "M":
         micros = column.astype("datetime64[us]")
         column = np.where(np.isnat(micros), np.nan, micros.astype(np.int64) / 1e6)

@@ -11,16 +11,17 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from service import snapshots, streams
+from service import copies, snapshots
 from service.config import Config
 from service.errors import InvalidError, NotFoundError, ServiceError
+from service.ids import ID_PATTERN
 from service.runtime import Service, running
 from service.snapshot_file import MAX_CONTENT, Snapshot
 from service.store.embedded import shared_redis
 
 _AT_ONCE = 16
 _MARK = b"Switchpoint backup 1"
-_MEMBER = re.compile(r"streams/\d+\.snapshot|snapshots/(?P<id>[0-9a-f]{24})\.snapshot")
+_MEMBER = re.compile(rf"streams/\d+\.snapshot|snapshots/(?P<id>{ID_PATTERN})\.snapshot")
 
 
 @contextlib.asynccontextmanager
@@ -36,7 +37,7 @@ async def _service(config: Config) -> AsyncIterator[Service]:
 
 async def _stream_file(service: Service, name: str) -> bytes | None:
     try:
-        stream, rows = await streams.load_with_rows(service, name)
+        stream, rows = await copies.load_with_rows(service, name)
         return (await snapshots.capture(service, stream, rows)).pack()
     except NotFoundError:  # deleted meanwhile
         return None

@@ -75,7 +75,7 @@ class Config(BaseSettings):
     def address(self) -> str:
         """Where people reach the service."""
         host = "localhost" if self.host in ("0.0.0.0", "::") else self.host
-        return self.public_url or f"http://{f'[{host}]' if ':' in host else host}:{self.port}"
+        return self.public_url or url_of(host, self.port)
 
 
 def load_config(file: Path | None = None, /, **flags: Any) -> Config:
@@ -91,6 +91,11 @@ def load_config(file: Path | None = None, /, **flags: Any) -> Config:
         raise StartupError(
             f"cannot read the settings{f' in {path}' if path else ''}: {error}"
         ) from None
+
+
+def url_of(host: str, port: int) -> str:
+    """The address of an HTTP server."""
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def is_loopback(host: str) -> bool:

@@ -1,5 +1,8 @@
 """The service's errors. Each has the HTTP status that reports it."""
 
+import contextlib
+from collections.abc import Iterator
+
 
 class ServiceError(Exception):
     """Base of every error that is shown to a user. Its text names the cause."""
@@ -84,3 +87,12 @@ class UnavailableError(ServiceError):
 
 class StartupError(ServiceError):
     """The service cannot start as it is set up."""
+
+
+@contextlib.contextmanager
+def as_invalid(kind: type[Exception]) -> Iterator[None]:
+    """Report this kind of error as the user's mistake, in its own words."""
+    try:
+        yield
+    except kind as error:
+        raise InvalidError(str(error)) from None

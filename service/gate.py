@@ -131,4 +131,4 @@ def judge(
         return Verdict(UNDECIDED, f"undecided: too few to judge: {reason}")
     idle = [repr(each.name) for each in findings if not any(each is own for own in current)]
     aside = f". There are no new points of {', '.join(idle[:5])}" * bool(idle)
-    return Verdict(PASSED, f"passed. A change in the last 7 points would not show yet{aside}")
+    return Verdict(PASSED, f"passed. A change in the last few points would not show yet{aside}")

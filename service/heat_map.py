@@ -4,7 +4,7 @@ import asyncio
 
 import numpy as np
 
-from service import streams
+from service import copies
 from service.documents import Document
 from service.ingest.live import LiveStream
 from service.replay import Replay
@@ -19,7 +19,7 @@ _FAINT = 1e-4  # the probability of a run length that may lie off the top of the
 
 async def read(service: Service, name: str, first: int, last: int | None, columns: int) -> Document:
     """Only the newest posterior is stored, so earlier ones come from replaying the points."""
-    stream, rows = await streams.load_with_rows(service, name)
+    stream, rows = await copies.load_with_rows(service, name)
     first = first + rows.stop if first < 0 else first
     shown = rows.between(first, rows.stop if last is None else last + 1)
     return await asyncio.to_thread(

@@ -113,10 +113,6 @@ async def read_scores(
     return columns
 
 
-def _cursor(head: Head, position: int) -> str:
-    return f"{head.epoch:016x}-{position}"
-
-
 def _position(cursor: str, head: Head | None, end: int) -> int:
     parsed = re.fullmatch(r"([0-9a-f]{16})-([0-9]{1,18})", cursor)
     if not parsed:
@@ -135,7 +131,7 @@ async def read_changes(
     stored = await service.store.changes(name, after, limit)
     if cursor is not None and stored and stored[0][0] != after + 1:
         raise ExpiredError(f"this cursor has expired: a stream keeps {CHANGES_KEPT:,} changes")
-    return [change for _, change in stored], _cursor(head, stored[-1][0] if stored else after)
+    return [change for _, change in stored], head.cursor(stored[-1][0] if stored else after)
 
 
 async def follow_scores(service: Service, name: str, cursor: str | None) -> AsyncGenerator[str]:
@@ -176,4 +172,4 @@ async def _scores_from(
             rows = rows.between(position, min(head.scored, position + _MESSAGE_ROWS))
             epoch, position = head.epoch, rows.stop
             columns = score_columns(rows, read_config(config))
-            yield to_json(columns | {"cursor": _cursor(head, position)}).decode()
+            yield to_json(columns | {"cursor": head.cursor(position)}).decode()

@@ -24,6 +24,6 @@ async def integration_work(service: Service) -> AsyncIterator[list[Coroutine[Non
             work[f"query:{query.name}"] = partial(poll, service, query, client)
         for route in config.routes:
             for each in destinations.of_route(service, client, route):
-                await store.enrol(each.name, await service.feed.position(None))
+                await service.deliveries.enrol(each.name, await service.feed.position(None))
                 work[f"destination:{each.name}"] = partial(delivery.deliver, service, each)
         yield [as_sole_holder(store, name, own) for name, own in work.items()]

@@ -12,7 +12,7 @@ _ready: set[str] = set()
 
 def compile_with_notice(model: str) -> None:
     """Compile a model if need be, and tell someone at a terminal why nothing is happening."""
-    text = "Compiling the model. This happens once, and takes about ten seconds."
+    text = "Compiling the model. This happens only once."
     timer = threading.Timer(2.0, print, [text], {"file": sys.stderr})
     if sys.stderr.isatty():
         timer.start()

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from detector import (
+    WARMUP,
     Change,
     Detector,
     DetectorError,
@@ -18,19 +19,17 @@ from detector import (
     parse_settings,
 )
 from service.documents import Document, change_document
-from service.errors import InvalidError
+from service.errors import InvalidError, as_invalid
 from service.files.series import Series
 from service.times import as_datetime64
 
-FEWEST_POINTS = 20  # the warm-up: with fewer, finding no change says little
+FEWEST_POINTS = WARMUP  # with fewer, finding no change says little
 
 
 def checked_settings(given: dict[str, Any]) -> Settings:
     """The detector's settings, from a user's."""
-    try:
+    with as_invalid(DetectorError):
         return parse_settings(given)
-    except DetectorError as error:
-        raise InvalidError(str(error)) from None
 
 
 @dataclass

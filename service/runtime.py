@@ -10,6 +10,7 @@ from service.ingest.writer import Writer
 from service.prometheus.counters import Counters
 from service.quota import StreamQuota
 from service.store.connection import Connection
+from service.store.deliveries import DeliveryStore
 from service.store.feed import FeedStore
 from service.store.jobs import JobStore
 from service.store.progress import ProgressStore
@@ -34,6 +35,7 @@ class Service:
         self.jobs = JobStore(connection, config.job_retention)
         self.queue = JobQueue(url, connection.is_cluster)
         self.progress = ProgressStore(connection)
+        self.deliveries = DeliveryStore(connection)
         self.counters = Counters(connection, self.store, config)
         self.sockets = 0
 

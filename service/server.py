@@ -16,7 +16,7 @@ from pydantic import SecretStr
 from uvicorn.supervisors import Multiprocess
 
 from detector import Settings
-from service.config import Config, is_loopback
+from service.config import Config, is_loopback, url_of
 from service.errors import StartupError
 from service.jobs.worker import working
 from service.kernels import compile_with_notice
@@ -77,8 +77,7 @@ def run(config: Config, listening: Callable[[str], None] = lambda _: None) -> No
             timeout_worker_healthcheck=60,
         )
         listener.listen(options.backlog)
-        host = f"[{config.host}]" if ":" in config.host else config.host
-        address = f"http://{host}:{listener.getsockname()[1]}"
+        address = url_of(config.host, listener.getsockname()[1])
         print(f"Switchpoint is listening on {address}, with its data {store}", flush=True)
         listening(address)
         if config.workers > 1:

@@ -2,15 +2,15 @@
 
 import asyncio
 import math
-import secrets
 import time
 
 import orjson
 
-from service import streams
+from service import copies
 from service.documents import Document, to_json
 from service.errors import NotFoundError
-from service.ingest.live import LiveStream, newest_of
+from service.ids import new_id
+from service.ingest.live import LiveStream, newest_of, revive
 from service.runtime import Service
 from service.snapshot_file import About, Snapshot
 from service.store.edits import CHANGES_KEPT, Edit
@@ -51,9 +51,9 @@ async def capture(service: Service, stream: LiveStream, rows: Rows) -> Snapshot:
 async def keep(
     service: Service, snapshot: Snapshot, file: bytes | None = None, snapshot_id: str = ""
 ) -> Document:
-    """Store a snapshot, and describe it. New ids sort by age."""
+    """Store a snapshot, and describe it."""
     file = file or await asyncio.to_thread(snapshot.pack)
-    snapshot_id = snapshot_id or f"{time.time_ns() // 1000:014x}{secrets.token_hex(5)}"
+    snapshot_id = snapshot_id or new_id()
     about = {
         "id": snapshot_id,
         "stream": snapshot.about.stream,
@@ -67,7 +67,7 @@ async def keep(
 
 async def take(service: Service, name: str) -> Document:
     """Snapshot a stream."""
-    return await keep(service, await capture(service, *await streams.load_with_rows(service, name)))
+    return await keep(service, await capture(service, *await copies.load_with_rows(service, name)))
 
 
 async def upload(service: Service, file: bytes) -> Document:
@@ -129,15 +129,13 @@ async def replace_with(service: Service, name: str, snapshot: Snapshot) -> tuple
     async def replace(stored: Stored) -> Edit:
         if tries:
             await service.snapshots.delete(tries.pop()[1], name)
-        old = await streams.revive(name, stored)
-        saved = await keep(
-            service, await capture(service, old, await streams.rows_of(service, old))
-        )
+        old = await revive(name, stored)
+        saved = await keep(service, await capture(service, old, await copies.rows_of(service, old)))
         stream, edit = await asyncio.to_thread(_rebuild, name, snapshot, stored)
         tries.append((stream, saved["id"]))
         return edit
 
-    await streams.alter(service, name, replace)
+    await copies.alter(service, name, replace)
     return tries[-1]
 
 
@@ -169,4 +167,4 @@ def _rebuild(name: str, snapshot: Snapshot, old: Stored | None) -> tuple[LiveStr
 def _renamed(change: bytes, name: str, head: Head, number: int) -> bytes:
     fields = orjson.loads(change)
     summary = name + fields["summary"].removeprefix(fields["stream"])
-    return to_json(fields | {"id": head.change_id(number), "stream": name, "summary": summary})
+    return to_json(fields | {"id": head.cursor(number), "stream": name, "summary": summary})

@@ -50,8 +50,8 @@ def _gauges(name: str, text: str, label: str, values: dict[str, float]) -> Itera
 
 
 async def _of_integrations(service: Service) -> list[Metric]:
-    config, store, now = service.config, service.progress, time.time()
-    polled = await store.polled_until([query.name for query in config.queries])
+    config, store, now = service.config, service.deliveries, time.time()
+    polled = await service.progress.polled_until([query.name for query in config.queries])
     sent = await store.deliveries([name for route in config.routes for name in route.destinations])
     newest = await service.feed.position(None)
     overdue = {

@@ -12,6 +12,7 @@ from service import repeats
 from service.errors import InvalidError
 
 MAX_NAME_LENGTH = 1024
+DISCRETE_MODELS = ("bernoulli", "categorical")  # equal values at one timestamp are ordinary
 _OF_THE_MODEL = ("prior", "levels", "ordered", "period")  # dropped when the model changes
 
 

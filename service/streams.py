@@ -1,30 +1,21 @@
 """The use cases that create, read and delete streams."""
 
-import asyncio
-import contextlib
 import math
 import time
-from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 
 import orjson
 
-from service import history, metrics
+from service import copies
 from service.documents import Document, regime_document
-from service.errors import ConflictError, UnavailableError
+from service.errors import ConflictError
 from service.ingest.live import LiveStream
-from service.kernels import ensure_compiled
 from service.runtime import Service
 from service.store.edits import Edit
 from service.store.keys import StreamKeys
-from service.store.rows import Rows
-from service.store.streams import TURN_SECONDS, Listed, Stored, new_token
+from service.store.streams import Listed, Stored
 from service.stream_config import StreamConfig, read_config
 from service.times import rfc3339
-
-_READ_ATTEMPTS = 50
-_PATIENCE_SECONDS = 30.0
-_LONGEST_TURN_SECONDS = 10.0  # less than a writer will wait
 
 
 async def create(service: Service, name: str, config: StreamConfig) -> bool:
@@ -43,44 +34,6 @@ async def create(service: Service, name: str, config: StreamConfig) -> bool:
         stream.save(edit, checkpoint=True)
         if await service.store.commit_one(edit):
             return True
-
-
-async def load(service: Service, name: str) -> LiveStream:
-    """A private copy of a stream, with its detector."""
-    if (stored := await service.store.load_one(name)) is None:
-        raise history.no_such_stream(name)
-    return await revive(name, stored)
-
-
-async def revive(name: str, stored: Stored) -> LiveStream:
-    """A stored stream with its detector rebuilt."""
-    await ensure_compiled(read_config(stored.config).model)
-    return LiveStream.load(name, stored)
-
-
-class _MovedOnError(UnavailableError):
-    """A stream was written to between two reads that had to agree."""
-
-
-async def rows_of(service: Service, stream: LiveStream, first: int | None = None) -> Rows:
-    """A stream's rows as they were when it was loaded: all that are needed, or from an index."""
-    head, rows = stream.head, stream.tail.rows()
-    first = head.first_needed(stream.config.retention) if first is None else first
-    if first < rows.first and (found := await service.store.rows(stream.keys.name, first)):
-        now = found[0].head
-        if (now.epoch, now.config_version) == (head.epoch, head.config_version):
-            rows = rows.after(found[1])
-    if first < rows.first:
-        raise _MovedOnError("other writers are keeping this stream busy")
-    return rows.between(first, rows.stop)
-
-
-async def load_with_rows(service: Service, name: str) -> tuple[LiveStream, Rows]:
-    """A private copy of a stream, and its rows as of the same moment."""
-    for _ in range(_READ_ATTEMPTS):
-        with contextlib.suppress(_MovedOnError):
-            return (stream := await load(service, name)), await rows_of(service, stream)
-    return (stream := await load(service, name)), await rows_of(service, stream)
 
 
 def outline(stream: Listed) -> Document:
@@ -114,7 +67,7 @@ def describe(stream: LiveStream) -> Document:
 
 async def run_length(service: Service, name: str) -> Document:
     """The run-length posterior now."""
-    return asdict((await load(service, name)).detector.run_length())
+    return asdict((await copies.load(service, name)).detector.run_length())
 
 
 async def delete(service: Service, name: str) -> None:
@@ -125,11 +78,11 @@ async def delete(service: Service, name: str) -> None:
         edit.delete(read_config(stored.config).labels)
         return edit
 
-    await alter(service, name, erase)
+    await copies.alter(service, name, erase)
 
 
 async def expire_idle(service: Service) -> int:
-    """Delete some of the streams that have had no write for too long. Returns how many were due."""
+    """Delete some streams that have been idle for too long, or put them off. Returns how many."""
     now, edits = time.time(), []
     for name, head, stored in await service.store.listed(await service.store.due_to_expire(now)):
         config, edit = read_config(stored), Edit(StreamKeys(name), head.version)
@@ -139,23 +92,3 @@ async def expire_idle(service: Service) -> int:
             edit.look_again_at(deadline)
         edits.append(edit)
     return (await service.store.commit(edits)).count(True)
-
-
-async def alter(service: Service, name: str, make: Callable[[Stored], Awaitable[Edit]]) -> None:
-    """Commit an edit made from the stream as it is now, and make it again if a writer gets in."""
-    token, turn, deadline = new_token(), 0.0, time.monotonic() + _PATIENCE_SECONDS
-    while time.monotonic() < deadline:
-        started = time.monotonic()
-        if (stored := await service.store.load_one(name, token, turn)) is None:
-            raise history.no_such_stream(name)
-        with contextlib.suppress(_MovedOnError):
-            edit = await make(stored)
-            if await service.store.commit_one(edit, token):
-                service.watch.wake([name])
-                if edit.published:
-                    metrics.count_changes(edit.published)
-                    await service.feed.relay([edit.keys.shard])
-                return
-        turn = min(TURN_SECONDS + 2 * (time.monotonic() - started), _LONGEST_TURN_SECONDS)
-        await asyncio.sleep(0.002)
-    raise UnavailableError("other writers are keeping this stream busy")

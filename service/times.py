@@ -16,6 +16,7 @@ from service.errors import InvalidError
 
 _EPOCH = datetime(1970, 1, 1)
 _EPOCH_UTC = _EPOCH.replace(tzinfo=UTC)
+# A day inside what the detector takes, so that a wall clock's time is in range in any zone.
 EARLIEST = (datetime(1, 1, 3) - _EPOCH).total_seconds()
 LATEST = (datetime(9999, 12, 29) - _EPOCH).total_seconds()
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import orjson
 
-from service import streams
+from service import copies
 from service.documents import Document, change_document
 from service.errors import StaleError
-from service.ingest.live import LiveStream
+from service.ingest.live import LiveStream, revive
 from service.kernels import ensure_compiled
 from service.replay import Replay
 from service.runtime import Service
@@ -38,7 +38,7 @@ async def _rehearse(
     service: Service, name: str, patch: dict[str, Any], if_match: str | None
 ) -> tuple[StreamConfig, Replay]:
     """The patched settings, and their run over the retained history. Nothing is stored."""
-    stream, rows = await streams.load_with_rows(service, name)
+    stream, rows = await copies.load_with_rows(service, name)
     _check_version(stream.head, if_match)
     config = patched(stream.config, patch)
     return config, await _replay(stream, rows, config)
@@ -64,21 +64,21 @@ async def update(
     service: Service, name: str, patch: dict[str, Any], if_match: str | None
 ) -> LiveStream:
     """Change a stream's settings. A detector is rebuilt while writes go on, and then swapped in."""
-    stream, replay = await streams.load(service, name), None
+    stream, replay = await copies.load(service, name), None
     _check_version(stream.head, if_match)
     if _needs_rebuilding(stream.config, patched(stream.config, patch)):
         _, replay = await _rehearse(service, name, patch, if_match)
 
     async def swap(stored: Stored) -> Edit:
         nonlocal stream, replay
-        stream = await streams.revive(name, stored)
+        stream = await revive(name, stored)
         _check_version(stream.head, if_match)
         config, edit = patched(stream.config, patch), Edit(stream.keys, stream.head.version)
         if config == stream.config:
             return edit
         rebuilds = _needs_rebuilding(stream.config, config)
         if rebuilds and not (replay and replay.can_catch_up(stream)):  # too much has happened since
-            replay = await _replay(stream, await streams.rows_of(service, stream), config)
+            replay = await _replay(stream, await copies.rows_of(service, stream), config)
         if rebuilds and replay:
             await _catch_up(service, stream, replay, edit)
         stream.detector.set_threshold(config.threshold)
@@ -89,7 +89,7 @@ async def update(
         stream.save(edit, checkpoint=True)
         return edit
 
-    await streams.alter(service, name, swap)
+    await copies.alter(service, name, swap)
     return stream
 
 
@@ -97,10 +97,10 @@ async def _catch_up(service: Service, stream: LiveStream, replay: Replay, edit: 
     """Give the new detector the points that came while it was being built."""
     if replay.detector.count < stream.head.count:
         await asyncio.to_thread(
-            replay.feed, await streams.rows_of(service, stream, replay.detector.count)
+            replay.feed, await copies.rows_of(service, stream, replay.detector.count)
         )
     if replay.recodes:
-        rows = await streams.rows_of(service, stream)
+        rows = await copies.rows_of(service, stream)
         stream.replace_rows(edit, await asyncio.to_thread(replay.recode, rows))
         stream.head.value = math.nan
     stream.detector = replay.detector
@@ -119,12 +119,12 @@ async def reset(service: Service, name: str) -> LiveStream:
     tries = []
 
     async def start_again(stored: Stored) -> Edit:
-        stream = await streams.revive(name, stored)
+        stream = await revive(name, stored)
         tries.append(stream)
         edit = Edit(stream.keys, stream.head.version)
         stream.start_again(time.time(), edit)
         stream.save(edit, checkpoint=True)
         return edit
 
-    await streams.alter(service, name, start_again)
+    await copies.alter(service, name, start_again)
     return tries[-1]

@@ -10,7 +10,14 @@ from pydantic import Field
 
 from detector.compiling import Floats, Ints
 from detector.errors import FitError, ObservationError
-from detector.series import as_column, as_numbers, as_seconds, is_missing, wall_clock
+from detector.series import (
+    as_column,
+    as_numbers,
+    as_seconds,
+    as_time_column,
+    is_missing,
+    wall_clock,
+)
 from detector.settings import MAX_LEVELS
 
 Data: TypeAlias = Mapping[str, Any]  # or a data frame
@@ -124,9 +131,7 @@ class Axis:
     @classmethod
     def read(cls, column: Any, timezone: str) -> "Axis":
         """Numbers, datetimes or ISO 8601 text."""
-        if getattr(getattr(column, "dtype", None), "tz", None) is not None:
-            column = column.to_numpy(dtype="datetime64[us]")
-        cells = as_column(column)
+        cells = as_time_column(column)
         if cells.dtype.kind == "M":
             present = ~np.isnat(cells)
         elif cells.dtype.kind == "O" and any(isinstance(item, str | date) for item in cells):

@@ -10,11 +10,11 @@ from pydantic import SecretStr
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from service.api import problems
+from service.api.exchange import WRITING_SOCKET
 from service.config import Config, is_loopback
 from service.errors import ForbiddenError, ServiceError, UnauthorizedError
 
 _OPEN_PATHS = re.compile(r"/(healthz|readyz|static/[^/]+)?")
-_WRITING_SOCKET = "/v1/ws/observations"
 
 
 def _hashes(keys: SecretStr | None) -> list[bytes]:
@@ -52,7 +52,7 @@ class Access:
         given = hashlib.sha256(key).digest()
         if not sum(hmac.compare_digest(given, known) for known in self._readers):
             raise UnauthorizedError("send a valid API key, as `Authorization: Bearer KEY`")
-        reads = scope.get("method", "GET") in ("GET", "HEAD") and scope["path"] != _WRITING_SOCKET
+        reads = scope.get("method", "GET") in ("GET", "HEAD") and scope["path"] != WRITING_SOCKET
         if not (reads or sum(hmac.compare_digest(given, known) for known in self._writers)):
             raise ForbiddenError("this API key may only read")
 

@@ -9,6 +9,7 @@ from fastapi import FastAPI
 from starlette.types import ASGIApp
 
 from service.api import (
+    detection,
     jobs,
     observations,
     openapi,
@@ -66,6 +67,7 @@ def routed(settings: Config) -> FastAPI:
         socket_writes,
         subscriptions,
         operations,
+        detection,
         page,
     ):
         app.include_router(routes.router)

@@ -19,6 +19,7 @@ from service.stream_config import check_name
 Body = TypeVar("Body", bound=BaseModel)
 Parsed = TypeVar("Parsed")
 
+WRITING_SOCKET = "/v1/ws/observations"
 SMALL_BODY = 256 << 10  # the limit on settings, and the most that is parsed on the event loop
 
 
@@ -37,6 +38,12 @@ def stream_name(segment: str) -> str:
     return check_name(unquote(segment))
 
 
+async def _refuse_query(request: Request) -> None:
+    for name in request.query_params:  # or `?dry_run=true` on a delete would be passed over
+        raise InvalidError(f"{name:.100}: unknown parameter")
+
+
+NO_QUERY = [Depends(_refuse_query)]
 Running = Annotated[Service, Depends(_service)]
 Name = Annotated[
     str,

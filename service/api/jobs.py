@@ -11,7 +11,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from detector import explain, fits
 from service.api import bodies, job_schemas, openapi
-from service.api.exchange import Running, off_loop_if_large, parse_json, read_body, reply
+from service.api.exchange import NO_QUERY, Running, off_loop_if_large, parse_json, read_body, reply
 from service.api.queries import JobsQuery
 from service.errors import InvalidError
 from service.files.columns import read_columns
@@ -133,26 +133,29 @@ async def list_jobs(service: Running, query: Annotated[JobsQuery, Query()]) -> R
     return reply(await desk.page(service, query.after, query.limit, **wanted))
 
 
-@router.get("/jobs/{id}", response_model=job_schemas.Job)
+@router.get("/jobs/{id}", response_model=job_schemas.Job, dependencies=NO_QUERY)
 async def read_job(service: Running, job_id: Id) -> Response:
     """A job's status and progress."""
     return reply(await desk.describe(service, job_id))
 
 
-@router.get("/jobs/{id}/result", response_model=job_schemas.FitResult)
+@router.get("/jobs/{id}/result", response_model=job_schemas.FitResult, dependencies=NO_QUERY)
 async def read_job_result(service: Running, job_id: Id) -> Response:
     """What the fit found. 409 unless the job has succeeded."""
     return Response(await desk.output(service, job_id, "result"), media_type="application/json")
 
 
-@router.get("/jobs/{id}/draws", response_model=job_schemas.Draws)
+@router.get("/jobs/{id}/draws", response_model=job_schemas.Draws, dependencies=NO_QUERY)
 async def read_job_draws(service: Running, job_id: Id) -> Response:
     """Posterior draws, for `arviz.from_json` or `arviz.from_dict`."""
     return Response(await desk.output(service, job_id, "draws"), media_type="application/json")
 
 
 @router.get(
-    "/jobs/{id}/report", response_class=Response, responses={200: {"content": {"text/html": {}}}}
+    "/jobs/{id}/report",
+    response_class=Response,
+    responses={200: {"content": {"text/html": {}}}},
+    dependencies=NO_QUERY,
 )
 async def read_job_report(service: Running, job_id: Id) -> Response:
     """A page with the fit's plots, which needs nothing else."""
@@ -162,7 +165,7 @@ async def read_job_report(service: Running, job_id: Id) -> Response:
     return Response(page, headers=headers, media_type="text/html")
 
 
-@router.delete("/jobs/{id}", status_code=204)
+@router.delete("/jobs/{id}", status_code=204, dependencies=NO_QUERY)
 async def delete_job(service: Running, job_id: Id) -> None:
     """Cancel a job that has not ended. One that has is deleted."""
     await desk.delete(service, job_id)

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from service.api import bodies, problems, queries, schemas
+from service.api.exchange import WRITING_SOCKET
 from service.documents import Document
 
 _REFERENCE = "#/components/schemas/{model}"
@@ -52,7 +53,7 @@ def document(app: FastAPI) -> Document:
         separate_input_output_schemas=False,
     )
     spec["x-websockets"] = {
-        "/v1/ws/observations": _socket(
+        WRITING_SOCKET: _socket(
             "Write observations. Each message is answered, in order, once it is stored.",
             queries.WriteQuery,
             schemas.WrittenMessage,

@@ -1,30 +1,18 @@
-"""Routes for the web page: its files, and finding the changes in a file that is dropped on it."""
+"""Routes for the web page's own files."""
 
 import asyncio
 import gzip
 import hashlib
 import mimetypes
-from dataclasses import asdict
 from functools import cache
-from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 
-from detector import Settings
-from service import assets, offline
-from service.api import schemas
-from service.api.exchange import Running, read_body, reply
-from service.api.queries import DetectQuery
-from service.documents import Document
-from service.errors import NotFoundError, TooLargeError
-from service.files.series import read_series
-from service.reports import detection, document
+from service import assets
+from service.errors import NotFoundError
+from service.reports import document
 
 router = APIRouter()
-
-_FILE = {
-    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
-}
 
 
 @cache
@@ -63,29 +51,3 @@ async def read_asset(request: Request, name: str) -> Response:
 async def read_page(request: Request) -> Response:
     """The page. It holds no data, so it needs no key."""
     return await read_asset(request, "index.html")
-
-
-@router.post(
-    "/v1/detect",
-    response_model=schemas.Detected,
-    tags=["changes"],
-    openapi_extra={"requestBody": _FILE},
-)
-async def detect_in_file(
-    service: Running, request: Request, query: Annotated[DetectQuery, Query()]
-) -> Response:
-    """The changes in a file, which is the whole body. Nothing is stored."""
-    config = service.config
-    body = await read_body(request, config.max_body_bytes)
-
-    def work() -> Document:
-        found, remarks = read_series(body, query, config.max_request_points)
-        if len(found) > config.max_request_streams:
-            raise TooLargeError(f"a file may have {config.max_request_streams:,} series at most")
-        findings = offline.find_changes(found, Settings(timezone=query.timezone))
-        report = detection.describe(findings)
-        report.notes += remarks
-        report.figures = detection.figures(findings, None)
-        return offline.document(findings) | {"report": asdict(report)}
-
-    return reply(await asyncio.to_thread(work))

@@ -33,7 +33,7 @@ def _proto(request: Request) -> str:
 
 @router.post("/api/v1/write", status_code=204, openapi_extra={"requestBody": _BODY})
 async def write_from_prometheus(request: Request) -> Response:
-    """Remote write, 1.0 or 2.0. If anything cannot be used, the rest is stored, with a 400."""
+    """Remote write, 1.0 or 2.0. What cannot be used is skipped, mostly with a 400."""
     service, proto = service_of(request), _proto(request)
     body = await read_body(request, service.config.max_inflated_bytes)
     batch = await off_loop_if_large(body, lambda: remote_write.Batch(body, proto, service.config))

@@ -298,7 +298,7 @@ class HeatMap(Reply):
 
 
 class Detected(Reply):
-    """A file's changes, as `switchpoint detect --json` prints them."""
+    """A file's changes, and a report on them."""
 
     changes: list[dict[str, Any]]
     points: int

@@ -11,7 +11,7 @@ import orjson
 from fastapi import APIRouter, Query, WebSocket, WebSocketDisconnect
 
 from service.api import bodies, middleware, problems
-from service.api.exchange import Running, accepted, off_loop_if_large, parse_json
+from service.api.exchange import WRITING_SOCKET, Running, accepted, off_loop_if_large, parse_json
 from service.api.queries import WriteQuery
 from service.config import Config
 from service.documents import Document, to_json
@@ -24,7 +24,6 @@ from service.runtime import Service
 
 router = APIRouter()
 
-_PATH = "/v1/ws/observations"
 _IN_FLIGHT = 512  # messages read ahead of their answers; past this, the socket is not read
 _TRY_AGAIN_LATER = 1013
 
@@ -35,7 +34,7 @@ class _Pending(NamedTuple):
     reply: Awaitable[Document] | ServiceError
 
 
-@router.websocket(_PATH)
+@router.websocket(WRITING_SOCKET)
 async def write_observations(
     socket: WebSocket, service: Running, query: Annotated[WriteQuery, Query()]
 ) -> None:
@@ -88,7 +87,7 @@ async def _answer(socket: WebSocket, pending: asyncio.Queue[_Pending | None]) ->
         except ServiceError as error:
             document = problems.problem_of(error)
         status = document.get("status", 200)
-        middleware.record("WS", _PATH, status, item.started)
+        middleware.record("WS", WRITING_SOCKET, status, item.started)
         if is_open:
             try:
                 echo = orjson.Fragment(str(item.id)) if type(item.id) is int else item.id

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import orjson
 from fastapi import APIRouter, Header, Query, Request, Response
 
-from service import heat_map, history, listing, streams, updates
+from service import copies, heat_map, history, listing, streams, updates
 from service.api import openapi, schemas
-from service.api.exchange import SMALL_BODY, Name, Running, parse_json, read_body, reply
+from service.api.exchange import NO_QUERY, SMALL_BODY, Name, Running, parse_json, read_body, reply
 from service.api.queries import (
     FeedPaging,
     HeatMapQuery,
@@ -43,18 +43,19 @@ async def list_streams(service: Running, query: Annotated[StreamsQuery, Query()]
     response_model=schemas.Stream,
     responses={201: {"model": schemas.Stream}},
     openapi_extra=openapi.json_body(StreamConfig, required=False),
+    dependencies=NO_QUERY,
 )
 async def create_stream(service: Running, name: Name, request: Request) -> Response:
     """Create a stream. Repeating this is harmless; other settings get 409."""
     config = parse_json(StreamConfig, await read_body(request, SMALL_BODY) or b"{}")
     created = await streams.create(service, name, config)
-    return stream_reply(await streams.load(service, name), 201 if created else 200)
+    return stream_reply(await copies.load(service, name), 201 if created else 200)
 
 
-@router.get("/streams/{name}", response_model=schemas.Stream)
+@router.get("/streams/{name}", response_model=schemas.Stream, dependencies=NO_QUERY)
 async def read_stream(service: Running, name: Name) -> Response:
     """A stream, with its current regime and its forecast of the next point."""
-    return stream_reply(await streams.load(service, name))
+    return stream_reply(await copies.load(service, name))
 
 
 @router.patch(
@@ -77,13 +78,13 @@ async def update_stream(
     return stream_reply(await updates.update(service, name, patch, if_match))
 
 
-@router.post("/streams/{name}/reset", response_model=schemas.Stream)
+@router.post("/streams/{name}/reset", response_model=schemas.Stream, dependencies=NO_QUERY)
 async def reset_stream(service: Running, name: Name) -> Response:
     """Start a new regime with the next point, as at a known deploy, with no change declared."""
     return stream_reply(await updates.reset(service, name))
 
 
-@router.delete("/streams/{name}", status_code=204)
+@router.delete("/streams/{name}", status_code=204, dependencies=NO_QUERY)
 async def delete_stream(service: Running, name: Name) -> None:
     """Delete a stream with its points, scores and changes."""
     await streams.delete(service, name)
@@ -109,7 +110,7 @@ async def read_scores(
     return reply(columns)
 
 
-@router.get("/streams/{name}/run-length", response_model=schemas.RunLength)
+@router.get("/streams/{name}/run-length", response_model=schemas.RunLength, dependencies=NO_QUERY)
 async def read_run_length(service: Running, name: Name) -> Response:
     """The run-length posterior now."""
     return reply(await streams.run_length(service, name))

@@ -17,7 +17,7 @@ _LONGEST_PAUSE = 5.0
 class Client:
     """Every request is tried again through a break, so a write needs its key or its times."""
 
-    def __init__(self, url: str, key: str | None, patience: float = 60.0) -> None:
+    def __init__(self, url: str, key: str | None, patience: float) -> None:
         self.url, self._patience, self._reached = url.rstrip("/"), patience, False
         if not self.url.startswith(("http://", "https://")):
             self.url = f"http://{self.url}"

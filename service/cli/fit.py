@@ -5,7 +5,7 @@ from typing import Literal
 
 from service.cli import terminal
 from service.cli.flags import UNAMBIGUOUS, Ambiguities, Source
-from service.errors import InvalidError
+from service.errors import as_invalid
 
 
 def fit(
@@ -104,11 +104,8 @@ def fit(
     if x and x.lower() == "none":
         given["x"] = None
     columns, given = read_columns(terminal.read(file), kind, given, spelling.options())
-    try:
-        with terminal.progress("Fitting") as progress:
-            found = fits.fit(kind, columns, progress, **given)
-    except DetectorError as error:
-        raise InvalidError(str(error)) from None
+    with as_invalid(DetectorError), terminal.progress("Fitting") as progress:
+        found = fits.fit(kind, columns, progress, **given)
     report = outputs.describe(found)
     print(to_json(found.result).decode() if json else document.text(report))
     if json and report.warnings:

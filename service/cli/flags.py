@@ -108,7 +108,7 @@ class Remote:
 
     url: str | None = None
 
-    def client(self, patience: float = 60.0) -> "Client":
+    def client(self, patience: float) -> "Client":
         """A client for it."""
         from service.cli.client import Client
 

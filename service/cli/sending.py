@@ -11,9 +11,10 @@ import numpy as np
 from service.cli import terminal
 from service.cli.client import Client
 from service.errors import EmptyError, InvalidError
+from service.files.roles import VALUE_NAME
 from service.files.series import Layout, ManyOptions, Series
 from service.files.table import read_table
-from service.stream_config import check_name
+from service.stream_config import DISCRETE_MODELS, check_name
 from service.text import printable
 
 _AT_ONCE = 50_000  # points
@@ -138,7 +139,7 @@ class Sender:
     def _name(self, series: Series, several: bool) -> str:
         if several:
             return (self._stream or "") + series.name
-        nameless = series.name.isdecimal() or series.name.casefold() in ("value", "values", "y")
+        nameless = series.name.isdecimal() or VALUE_NAME.fullmatch(series.name)
         if name := self._stream or (self._fallback if nameless else series.name):
             return name
         raise InvalidError("name the stream, with --stream")
@@ -154,9 +155,7 @@ class Sender:
         if self._resume and times is not None and (newest := self._streams[name]["last_timestamp"]):
             # The service matches up ties at the newest time; categories' only in a plain resend.
             start = int(times.searchsorted(datetime.fromisoformat(newest).timestamp()))
-            start -= bool(
-                start and self._streams[name]["config"]["model"] in ("bernoulli", "categorical")
-            )
+            start -= bool(start and self._streams[name]["config"]["model"] in DISCRETE_MODELS)
             self._counts["passed over"] += start
         while start < len(values):
             stop = min(start + _AT_ONCE, len(values))

@@ -4,7 +4,7 @@ from typing import Any
 
 from detector import DetectorError, fits
 from service.documents import Document
-from service.errors import InvalidError
+from service.errors import InvalidError, as_invalid
 from service.files import roles
 from service.files.dates import is_date, read_times
 from service.files.numbers import is_number, read_numbers
@@ -19,10 +19,8 @@ def read_columns(
     data: bytes, kind: str, options: Document, spelling: Spelling, max_rows: int | None = None
 ) -> tuple[dict[str, Any], Document]:
     """The data, and the options with `x` and `y` filled in where the file shows them."""
-    try:
+    with as_invalid(DetectorError):
         given = fits.parse_options(kind, options).model_dump()
-    except DetectorError as error:
-        raise InvalidError(str(error)) from None
     table, options = (
         roles.with_dates_joined(read_table(data, spelling.sheet, max_rows)),
         dict(options),

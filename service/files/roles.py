@@ -17,7 +17,7 @@ _TIME_NAME = re.compile(
 )
 _COUNTER_NAME = re.compile(r"index|idx|i|n|t|x|row|step|id|#|__index_level_0__|\d+", re.I)
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?", re.I)
-_VALUE_NAME = re.compile(r"values?|y", re.I)
+VALUE_NAME = re.compile(r"values?|y", re.I)
 _EARLIEST_EPOCH = 3e8  # 1979: smaller numbers in a column that is not plainly named are no times
 _PART_OF_A_DATE = re.compile(
     r"(year|month|(date|day)([\W_]?of[\W_]?(month|week|year)\d?)?|weekday)", re.I
@@ -205,7 +205,7 @@ def value_columns(table: Table, taken: list[Column], as_text: bool) -> list[Colu
     if not found:
         raise InvalidError(f"no column is left for the values, of {names(table.columns)}")
     for keep in (
-        lambda column: _VALUE_NAME.fullmatch(column.name),
+        lambda column: VALUE_NAME.fullmatch(column.name),
         lambda column: _sample(column) and as_text != mostly(column, is_number),
         lambda column: not is_counter(column),
         lambda column: not _PART_OF_A_DATE.fullmatch(column.name),

@@ -17,6 +17,8 @@ from service.files.numbers import DecimalMark, read_numbers
 from service.files.table import Column, Table, names, read_table
 from service.times import Times, in_zone
 
+_GROUP_THEM = "name that in group-by; or to read it as one, set group-by or time to none"
+
 
 class Spelling(BaseModel):
     """What settles a file that could be read two ways."""
@@ -83,7 +85,9 @@ class Layout:
     label: Column | None
 
     @classmethod
-    def of(cls, table: Table, options: ManyOptions, as_text: bool) -> "Layout":
+    def of(
+        cls, table: Table, options: ManyOptions, as_text: bool, remedy: str = _GROUP_THEM
+    ) -> "Layout":
         """As the options say, or else as the names and cells show."""
         table = roles.with_dates_joined(table)
         whole = (options.group_by or "").lower() == "none"
@@ -101,7 +105,6 @@ class Layout:
         label = label or roles.label_column(table, taken, bool(values))
         values = values or roles.value_columns(table, [*taken, *filter(None, [label])], as_text)
         if not groups and not whole and not (options.time and time is None):
-            remedy = "name that in group-by; or to read it as one, set group-by or time to none"
             roles.refuse_mixed_series(table, list(filter(None, [time, label])), values, remedy)
         return cls(table, time, values, groups, label)
 
@@ -166,7 +169,8 @@ def read_observations(
 ) -> Series:
     """The series in a file that must have only one."""
     many = ManyOptions(**options.model_dump(include=set(FileOptions.model_fields)))
-    layout = Layout.of(read_table(data, options.sheet, max_rows), many, as_text)
+    table = read_table(data, options.sheet, max_rows)
+    layout = Layout.of(table, many, as_text, "set time to none to read it as one")
     if len(layout.values) > 1:
         raise InvalidError(
             f"set value to the column that holds the values: one of {names(layout.values)}"

@@ -13,9 +13,8 @@ from service.ingest.live import LiveStream, newest_of
 from service.ingest.ordering import MAX_SECONDS_AHEAD
 from service.ingest.parts import ONE_ACCEPTED, Outcome, Part, Receipt
 from service.store.edits import Edit
+from service.stream_config import DISCRETE_MODELS
 from service.times import Times, in_zone
-
-_DISCRETE_MODELS = ("bernoulli", "categorical")  # equal values at one timestamp are ordinary
 
 
 def reaches_back_to(stream: LiveStream, parts: list[Part]) -> float | None:
@@ -150,7 +149,7 @@ def _admit(stream: LiveStream, part: Part, now: float) -> tuple[Floats, Floats]:
     values, newest = _encode(stream, part.values), stream.head.newest
     if part.times is None or not len(values):
         return np.full(len(values), _arrival(stream, now)), values
-    keep_ties = bool(part.options.receipt_id) or stream.config.model in _DISCRETE_MODELS
+    keep_ties = bool(part.options.receipt_id) or stream.config.model in DISCRETE_MODELS
     times = _in_zone(stream, part.times, values, keep_ties)
     return ordering.new_points(times, values, newest, now, stream.history, keep_ties)
 

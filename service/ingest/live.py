@@ -9,6 +9,7 @@ import numpy as np
 from detector import Change, Detector, Floats, Step
 from service.documents import change_document, to_json
 from service.ingest import samples
+from service.kernels import ensure_compiled
 from service.store.edits import Edit
 from service.store.head import RESETS_KEPT, Head
 from service.store.keys import StreamKeys
@@ -121,7 +122,7 @@ class LiveStream:
         head.last_change = math.nan if change.timestamp is None else change.timestamp
         document = to_json(
             {
-                "id": head.change_id(head.changes),
+                "id": head.cursor(head.changes),
                 **change_document(
                     change, self.keys.name, config.timezone, samples.is_counter(self.meter)
                 ),
@@ -144,6 +145,12 @@ class LiveStream:
         """Begin a new regime with the next point. `save` must follow, with a checkpoint."""
         self.record(self.detector.reset(), now, edit, backfill=False)
         self.head.resets = tuple(sorted({*self.head.resets, self.head.count}))[-RESETS_KEPT:]
+
+
+async def revive(name: str, stored: Stored) -> LiveStream:
+    """A stored stream with its detector rebuilt."""
+    await ensure_compiled(read_config(stored.config).model)
+    return LiveStream.load(name, stored)
 
 
 def newest_of(numbers: Floats, otherwise: float) -> float:

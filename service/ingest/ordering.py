@@ -48,8 +48,9 @@ def new_points(
     if times[-1] > now + MAX_SECONDS_AHEAD:
         position = int(times.searchsorted(now + MAX_SECONDS_AHEAD, "right"))
         raise InvalidError(
-            f"timestamp {rfc3339(times[position])} is more than 10 minutes ahead of the server's "
-            f"clock ({rfc3339(round(now))}), and would make later points late",
+            f"timestamp {rfc3339(times[position])} is more than {MAX_SECONDS_AHEAD // 60} minutes "
+            f"ahead of the server's clock ({rfc3339(round(now))}), and would make later points "
+            "late",
             row_of(position),
         )
     if times[0] > newest or (keep_ties and times[0] == newest):

@@ -11,14 +11,14 @@ from service.errors import ConflictError, InvalidError, ServiceError, Unavailabl
 from service.feed import Feed
 from service.ingest import applying
 from service.ingest.cache import StreamCache
-from service.ingest.live import LiveStream
+from service.ingest.live import LiveStream, revive
 from service.ingest.parts import Receipt
 from service.ingest.scheduler import Round, Scheduler
 from service.kernels import ensure_compiled
 from service.quota import StreamQuota
 from service.store.edits import Edit
 from service.store.streams import TURN_SECONDS, StreamStore, new_token
-from service.stream_config import config_for_new, read_config
+from service.stream_config import config_for_new
 from service.watch import ScoreWatch
 
 log = logging.getLogger(__name__)
@@ -68,8 +68,7 @@ class Writer:
                 if isinstance(stored, UnavailableError):
                     raise stored
                 if stored:
-                    await ensure_compiled(read_config(stored.config).model)
-                    streams[name] = LiveStream.load(name, stored)
+                    streams[name] = await revive(name, stored)
                 elif (room := room - 1) >= 0:
                     given = ((part.labels or {}, part.alert) for part in round_.parts[name])
                     labels, alert = next(given, ({}, None))
@@ -120,13 +119,17 @@ class Writer:
                 for part in round_.parts[edit.keys.name]:
                     if receipt := verdict.get(part.options.receipt_id):
                         part.earlier = Receipt.unpack(receipt)
-        if publishers := [edit for edit in applied if edit.published]:
+        names = await self.tell_of(applied)
+        self.cache.keep({name: own for name in names if (own := streams[name]).head.commits})
+        self.queue.finish(round_, names)
+
+    async def tell_of(self, committed: list[Edit]) -> list[str]:
+        """Pass edits' changes and scores on to subscribers. Returns their streams' names."""
+        if publishers := [edit for edit in committed if edit.published]:
             metrics.count_changes([alert for edit in publishers for alert in edit.published])
             await self._feed.relay({edit.keys.shard for edit in publishers})
-        names = [edit.keys.name for edit in applied]
-        self.cache.keep({name: own for name in names if (own := streams[name]).head.commits})
-        self._watch.wake(names)
-        self.queue.finish(round_, names)
+        self._watch.wake(names := [edit.keys.name for edit in committed])
+        return names
 
     def _fail(self, round_: Round, names: list[str], error: Exception) -> None:
         if not isinstance(error, ServiceError):

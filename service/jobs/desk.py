@@ -2,8 +2,6 @@
 
 import asyncio
 import contextlib
-import secrets
-import time
 from typing import Any
 
 import orjson
@@ -17,7 +15,9 @@ from service.errors import (
     NotFoundError,
     TooLargeError,
     UnavailableError,
+    as_invalid,
 )
+from service.ids import new_id
 from service.jobs.packing import Request, restore
 from service.runtime import Service
 from service.store.jobs import Record
@@ -49,16 +49,14 @@ async def stream_request(service: Service, kind: str, name: str, options: Docume
 def _checked(request: Request, most_rows: int) -> bytes:
     if max(map(len, request.columns.values()), default=0) > most_rows:
         raise TooLargeError(f"a job may have {most_rows:,} rows at most")
-    try:
+    with as_invalid(DetectorError):
         fits.check(request.kind, request.columns, **request.options)
-    except DetectorError as error:
-        raise InvalidError(str(error)) from None
     return request.pack()
 
 
 async def submit(service: Service, request: Request) -> Document:
-    """Check a job, store it and queue it. New ids sort by age."""
-    config, job_id = service.config, f"{time.time_ns() // 1000:014x}{secrets.token_hex(5)}"
+    """Check a job, store it and queue it."""
+    config, job_id = service.config, new_id()
     packed = await asyncio.to_thread(_checked, request, config.max_request_points)
     if not await service.jobs.add(job_id, request.kind, packed, config.max_open_jobs):
         raise UnavailableError(f"{config.max_open_jobs:,} jobs are waiting, which is max_open_jobs")

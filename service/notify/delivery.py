@@ -34,7 +34,7 @@ async def deliver(service: Service, destination: Destination) -> None:
 
 
 async def _follow(service: Service, destination: Destination) -> None:
-    name, store, route = destination.name, service.progress, destination.route
+    name, store, route = destination.name, service.deliveries, destination.route
     await store.enrol(name, 0)  # only if the store has been emptied since the start
     cursor, wanted = (
         (await store.deliveries([name]))[name].cursor,
@@ -68,7 +68,7 @@ async def _choose(
     """The cool-down runs on the data's clock, so catching up gives what keeping up would have."""
     route, chosen = destination.route, []
     streams = [entry.stream for entry in entries if route.cooldown]
-    last = await service.progress.last_notified(destination.name, streams)
+    last = await service.deliveries.last_notified(destination.name, streams)
     for entry in entries:
         change = orjson.loads(entry.change)
         if not route.admits(change["direction"], change["size"], change["relative_change"]):

@@ -33,7 +33,7 @@ class Destination(ABC):
         self, service: Service, client: httpx.AsyncClient, route: Route, name: str, url: str
     ) -> None:
         self.route, self.name = route, name
-        self._client, self._url, self._store = client, url, service.progress
+        self._client, self._url, self._store = client, url, service.deliveries
         self._public_url = service.config.address
         self._failing: bool | None = None
         for result in ("sent", "dropped", "missed"):  # or `increase` would miss the first of each

@@ -7,8 +7,9 @@ from urllib.parse import quote
 
 from standardwebhooks import Webhook
 
-from service.documents import Document, figure, to_json
+from service.documents import Document, to_json
 from service.integrations import Route
+from service.summaries import figure
 from service.times import rfc3339
 
 

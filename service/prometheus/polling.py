@@ -15,8 +15,8 @@ from service.errors import UnavailableError
 from service.ingest.parts import Options, Part
 from service.ingest.samples import Reading
 from service.integrations import Query
-from service.prometheus.remote_write import Tally
 from service.prometheus.series import METRIC, OWN_PREFIXES, stream_name
+from service.prometheus.tally import Tally
 from service.runtime import Service
 from service.times import Times
 

@@ -1,8 +1,6 @@
 """The use case that takes a remote write. Specifications 1.0 and 2.0 are at prometheus.io."""
 
 import math
-from collections import Counter
-from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -12,10 +10,11 @@ from pydantic import TypeAdapter, ValidationError
 from service import metrics
 from service.config import Config
 from service.errors import TooLargeError
-from service.ingest.parts import Options, Outcome, Part
+from service.ingest.parts import Options, Part
 from service.ingest.samples import Reading
 from service.prometheus import wire
 from service.prometheus.series import METRIC, OWN_PREFIXES, alert_rule, stream_name
+from service.prometheus.tally import Tally
 from service.runtime import Service
 from service.stream_config import Labels
 from service.times import Times
@@ -43,33 +42,6 @@ def _identify(key: tuple[object, ...]) -> Series | None:
     except ValidationError:
         return None
     return Series(labels[METRIC], stream_name(labels[METRIC], labels), labels)
-
-
-@dataclass
-class Tally:
-    """What became of a request's samples. Those that are `written` need not be sent again."""
-
-    written: int = 0
-    skipped: Counter[str] = field(default_factory=Counter)
-    first_refusal: str = ""
-
-    def add(self, parts: list[Part]) -> None:
-        """Count the results of parts that have been applied."""
-        accepted = duplicates = 0
-        for part in parts:
-            if isinstance(result := part.result, Outcome):
-                accepted += result.receipt.accepted
-                duplicates += result.receipt.duplicates
-                if result.skipped:
-                    self.skipped += result.skipped
-            else:
-                self.skipped["refused"] += len(part.rows)
-                self.first_refusal = self.first_refusal or f"{part.stream:.200}: {result}"
-        self.written += accepted + duplicates
-        self.skipped = +self.skipped
-        metrics.count_points(accepted, duplicates)
-        for reason, count in self.skipped.items():
-            metrics.SKIPPED.labels(reason).inc(count)
 
 
 class Batch:

@@ -9,7 +9,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message, message_fa
 from service.errors import BadRequestError, TooLargeError
 
 V1, V2 = "prometheus.WriteRequest", "io.prometheus.write.v2.Request"
-COUNTER, GAUGE, HISTOGRAM, GAUGE_HISTOGRAM, SUMMARY = range(1, 6)  # the same in both
+COUNTER, GAUGE, HISTOGRAM, _, SUMMARY = range(1, 6)  # the same in both
 
 # For each message, its fields' names, numbers and types. A list is a repeated field.
 _MESSAGES: dict[str, list[tuple[str, int, str | list[str]]]] = {

@@ -5,10 +5,11 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from service.documents import Document, what_changed
+from service.documents import Document
 from service.offline import FEWEST_POINTS, Finding
 from service.reports import parts
 from service.reports.parts import Report, Table, counted, layer, panel, plot
+from service.summaries import what_changed
 from service.times import as_datetime
 
 _PLOTTED_SERIES = 24

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from detector import Floats
-from service.documents import Document, figure
+from service.documents import Document
+from service.summaries import figure
 
 MOST_POINTS = 6000  # in one layer of a plot
 MOST_ROWS = 200  # in one table

@@ -53,7 +53,7 @@ def bundled_server() -> Path:
 
 
 @contextlib.contextmanager
-def shared_redis(data_dir: Path, server: Path | None = None) -> Iterator[str]:
+def shared_redis(data_dir: Path, server: Path | None) -> Iterator[str]:
     """The URL of the server that is running on a data folder, or else of one started for this."""
     with _url_of(_folder(data_dir)) as url:
         if _answers(url):

@@ -68,8 +68,8 @@ class Head:
         """The version of the settings, which no other life of the stream shares."""
         return f'"{self.epoch:016x}-{self.config_version}"'
 
-    def change_id(self, number: int) -> str:
-        """The id of the stream's change with this number."""
+    def cursor(self, number: int) -> str:
+        """A place among this life's changes or rows. A change's is also its id."""
         return f"{self.epoch:016x}-{number}"
 
     def first_retained(self, retention: int) -> int:

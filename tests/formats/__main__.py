@@ -14,7 +14,9 @@ from service.store.embedded import embedded_redis
 from tests.detector.fits.shop import sales
 from tests.detector.test_every_model import sample
 from tests.formats import SAMPLES
+from tests.formats.test_samples import load
 from tests.servers import Server, minutes
+from tests.service.cli.test_detect import run
 
 
 def commands_that_rebuild(client):
@@ -78,6 +80,13 @@ def jobs():
     (SAMPLES / f"jobs-{keys.LAYOUT_VERSION}").write_bytes(msgpack.packb(commands))
 
 
-for write in (streams, jobs):
+def backup():
+    """The streams and snapshots of the current sample of a store."""
+    with tempfile.TemporaryDirectory() as folder, embedded_redis(Path(folder)) as url:
+        load(url, SAMPLES / f"redis-{keys.LAYOUT_VERSION}")
+        run("backup", SAMPLES / "backup-1", "--redis-url", url).check_returncode()
+
+
+for write in (streams, jobs, backup):
     if write.__name__ in sys.argv[1:]:
         write()

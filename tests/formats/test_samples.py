@@ -11,6 +11,7 @@ from service.store import keys
 from tests.detector.fits.shop import sales
 from tests.formats import SAMPLES
 from tests.servers import Server, minutes
+from tests.service.cli.test_detect import run
 
 SERIES = json.loads((SAMPLES / "series.json").read_text())
 
@@ -50,6 +51,15 @@ def load(url, path):
     with redis.Redis.from_url(url) as client:
         for command in msgpack.unpackb(path.read_bytes()):
             client.execute_command(*command)
+
+
+@samples("backup")
+def test_a_backup_goes_on(own_redis, path):
+    run("restore", path, "--redis-url", own_redis).check_returncode()
+    with Server(redis_url=own_redis) as server:
+        assert len(server.get("/v1/snapshots")["snapshots"]) == len(SERIES)
+        for name, values in SERIES.items():
+            assert_goes_on(server, name, values)
 
 
 @samples("jobs")

@@ -24,7 +24,7 @@ def test_a_cache_that_is_too_small_still_serves_its_share_and_follows_new_stream
 
 def test_only_idle_streams_are_dropped():
     cache, old = StreamCache(10), LiveStream.new("old", StreamConfig())
-    old.head.written_at -= IDLE_SECONDS + 60
+    old.head.written_at = STREAM.head.written_at - IDLE_SECONDS - 1
     cache.keep({"old": old, "new": STREAM})
     cache.drop_idle(STREAM.head.written_at)
     assert list(cache.take(["old", "new"])) == ["new"]

@@ -13,7 +13,7 @@ from detector.fits.results import Levels, Options, Scale
 from detector.models import model_for
 from detector.priors import Frozen
 from detector.series import as_numbers
-from detector.settings import ModelName, Settings, Timezone
+from detector.settings import Settings, Timezone
 
 _LINES = ("auto", "gaussian", "linear")
 
@@ -37,7 +37,7 @@ class ChangepointsOptions(Options):
 
     y: ColumnName | None = Field(None, description="The column of values.")
     x: ColumnName | None = Field(None, description="Numbers or dates. Left out, the row's index.")
-    family: ModelName = "auto"
+    family: Literal["auto", "gaussian", "linear", "poisson", "bernoulli", "categorical"] = "auto"
     count: Annotated[int, Field(ge=0, le=100)] | Literal["auto"] = "auto"
     se: ColumnName | None = Field(None, description="A column of known standard errors.")
     priors: SegmentPriors = SegmentPriors()

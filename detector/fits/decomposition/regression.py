@@ -27,7 +27,7 @@ class Regression:
     freedom: float  # the effective number of coefficients
     settled: bool
 
-    def spread(self, x: sparse.csr_array, columns: slice = slice(None)) -> Floats:
+    def spread(self, x: sparse.csr_array, columns: slice) -> Floats:
         """The variance of each row of x times some coefficients."""
         root = self.root[columns]
         covariance = root @ root.T

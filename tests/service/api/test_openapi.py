@@ -47,3 +47,13 @@ def test_real_replies_and_messages_fit_the_document(server, name):
         check("get", "/v1/streams/{name}" + ending)
     check("get", "/v1/streams", params={"prefix": name})
     check("get", "/v1/changes", params={"stream": name})
+
+
+def test_every_route_refuses_an_unknown_query_parameter(server, name):
+    server.write(name, [1])
+    for path, methods in DOCUMENT["paths"].items():
+        for method in methods if path.startswith("/v1/") else ():
+            url = path.format(name=name, id="0" * 24)
+            reply = server.http.request(method, url, params={"dry_rum": "true"})
+            assert (reply.status_code, "dry_rum" in reply.text) == (422, True), (method, path)
+    assert server.count(name) == 1

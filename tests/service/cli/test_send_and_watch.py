@@ -60,7 +60,7 @@ def test_late_rows_are_refused_unless_they_are_passed_over(server, name):
     ],
 )
 def test_a_pipes_later_lines_are_read_as_its_first_were(server, name, batches, values, refused):
-    sender = Sender(Client(server.url, None), ManyOptions(), name, None, False, False)
+    sender = Sender(Client(server.url, None, 60), ManyOptions(), name, None, False, False)
     sender.follow(batches)
     assert (server.scores(name)["value"], sender.refused) == (values, refused)
 
