@@ -9,7 +9,8 @@ from service.errors import UnavailableError
 from service.ingest.parts import Part
 
 _ROUNDS_AT_ONCE = 2  # of each size: one computes while one waits for Redis. More makes them smaller
-_ROUND_STREAMS = 500  # bounds how long a round holds Redis
+_BULK_ROUNDS_AT_ONCE = 4  # those are full anyway, and more of them cover a slow sync to disk
+_ROUND_STREAMS = 250  # bounds how long a round holds Redis
 _ROUND_POINTS = 20_000  # and the event loop. A stream with more gets its own round, in a thread
 _SMALL_REQUEST = 32  # streams
 _PART_COST = 16  # in points: even an empty part takes memory
@@ -36,6 +37,7 @@ class _Ticket:
 class _Line:
     """Streams that are waiting and not busy, and how many rounds are running for their like."""
 
+    most_rounds: int = _ROUNDS_AT_ONCE
     names: deque[str] = field(default_factory=deque)
     rounds: int = 0
 
@@ -58,7 +60,7 @@ class Scheduler:
         self._run, self._most_points = run, most_points
         self._waiting: dict[str, list[Part]] = {}
         self._busy: set[str] = set()
-        self._small, self._bulk, self._heavy = _Line(), _Line(), _Line()
+        self._small, self._bulk, self._heavy = _Line(), _Line(_BULK_ROUNDS_AT_ONCE), _Line()
         self._tasks: set[asyncio.Task[None]] = set()
         self._points = 0
         self._dispatch_due = False
@@ -115,7 +117,7 @@ class Scheduler:
     def _dispatch(self) -> None:
         self._dispatch_due = False
         for line in (self._small, self._bulk, self._heavy):
-            while line.names and line.rounds < _ROUNDS_AT_ONCE:
+            while line.names and line.rounds < line.most_rounds:
                 if parts := self._next_of(line):
                     self._start(parts, line)
 
