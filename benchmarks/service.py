@@ -68,7 +68,7 @@ def rows(peer: float):
     """The work, its figure, and that as a ratio with its target."""
     with no_op() as port:
         baseline = single_rate(port)
-        at_half_load = uvloop.run(load.requests(port, singles(600), 2 * CONNECTIONS / baseline))
+        at_half_load = uvloop.run(load.requests(port, singles(2000), 2 * CONNECTIONS / baseline))
     floor = np.quantile(at_half_load, 0.99)
     yield "A no-op FastAPI route (N)", f"{baseline:,.0f} a second; p99 {floor * 1e3:.1f} ms", "", ""
 

@@ -50,9 +50,16 @@ async def alert_delays(port: int, rate: float) -> list[float]:
     def steady(own):
         return itertools.takewhile(lambda _: not stopped, itertools.cycle(list(own)))
 
-    async def write(name: str, **body) -> None:
-        request = post(f"/v1/streams/{name}/observations", as_json(**body))
-        await load.requests(port, [iter([request])])
+    async def write(name: str, **body) -> float:
+        """Returns when the request was sent, which is once its connection is open."""
+        request, sent = post(f"/v1/streams/{name}/observations", as_json(**body)), []
+
+        def once():
+            sent.append(time.perf_counter())
+            yield request
+
+        await load.requests(port, [once()])
+        return sent[0]
 
     for _ in range(SUBSCRIBERS):
         _, subscriber = await loop.create_connection(lambda: _Subscriber(url), "127.0.0.1", port)
@@ -62,8 +69,7 @@ async def alert_delays(port: int, rate: float) -> list[float]:
     for number in range(_CHANGES):
         await write(name := f"step-{number}", values=[1] * 50 + [9] * 7, labels={"watched": "yes"})
         await asyncio.sleep(0.02)
-        started = time.perf_counter()
-        await write(name, values=[9])
+        started = await write(name, values=[9])
         await asyncio.sleep(0.02)
         for subscriber in subscribers:
             while (moment := subscriber.arrival_of(f'"{name}"'.encode())) is None:

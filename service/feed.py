@@ -68,14 +68,17 @@ class Feed:
 
     async def relay(self, shards: Iterable[int]) -> None:
         """Move changes that have just been committed to the feed. If this fails, a sweep will."""
-        with contextlib.suppress(UnavailableError):
-            await self._store.relay(shards)
+        if self._store.has_outboxes:
+            with contextlib.suppress(UnavailableError):
+                await self._store.relay(shards)
 
     async def sweep(self) -> None:
-        """For ever, relay what other writers left behind."""
+        """Relay what other writers left behind: for ever on a cluster, and otherwise once."""
         while True:
             with contextlib.suppress(UnavailableError):
                 await self._store.relay()
+                if not self._store.has_outboxes:
+                    return
             await asyncio.sleep(_SWEEP_SECONDS)
 
     async def listen(self) -> None:

@@ -26,7 +26,7 @@ class Service:
     def __init__(self, config: Config, connection: Connection, url: str) -> None:
         self.config = config
         self.connection = connection
-        self.store = StreamStore(connection)
+        self.store = StreamStore(connection, config.feed_retention)
         self.feed = Feed(FeedStore(connection, config.feed_retention))
         self.watch = ScoreWatch(self.store)
         self.quota = StreamQuota(self.store, config.max_streams)

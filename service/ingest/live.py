@@ -132,7 +132,7 @@ class LiveStream:
             }
         )
         edit.add_change(head.changes, document)
-        edit.publish(document, alert)
+        edit.published.append((document, alert))
         return document
 
     def history(self, earliest: float) -> Rows:

@@ -126,7 +126,7 @@ class Writer:
     async def tell_of(self, committed: list[Edit]) -> list[str]:
         """Pass edits' changes and scores on to subscribers. Returns their streams' names."""
         if publishers := [edit for edit in committed if edit.published]:
-            metrics.count_changes([alert for edit in publishers for alert in edit.published])
+            metrics.count_changes([alert for edit in publishers for _, alert in edit.published])
             await self._feed.relay({edit.keys.shard for edit in publishers})
         self._watch.wake(names := [edit.keys.name for edit in committed])
         return names

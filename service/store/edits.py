@@ -39,7 +39,7 @@ class Edit:
         self.head = self.entry = self.meter = b""
         self.commands: list[Command] = []
         self.receipt_ids: list[bytes] = []  # the edit is refused if any of these is stored
-        self.published: list[bool] = []  # for each change, whether it is an alert
+        self.published: list[tuple[bytes, bool]] = []  # changes for the feed; and which are alerts
 
     def set_state(self, state: bytes) -> None:
         """Store a checkpoint of the detector."""
@@ -95,12 +95,6 @@ class Edit:
         self.commands.append(
             ("XADD", self.keys.changes, "MAXLEN", kept, f"0-{number}", "change", change)
         )
-
-    def publish(self, change: bytes, alert: bool) -> None:
-        """Put a change in the shard's outbox, from which it is relayed to the feed."""
-        self.published.append(alert)
-        outbox = keys.of_shard(self.keys.shard, "outbox")
-        self.commands.append(("XADD", outbox, "*", "change", change))
 
     def add_receipt(self, head: Head, receipt_id: bytes, receipt: bytes) -> None:
         """Remember a write's answer. A full generation makes way by emptying the other."""

@@ -16,6 +16,7 @@ class FeedStore:
     def __init__(self, connection: Connection, retention: int) -> None:
         self._redis = connection
         self._retention = retention
+        self.has_outboxes = connection.is_cluster  # or else a commit writes to the feed itself
 
     async def relay(self, shards: Iterable[int] = range(keys.SHARDS)) -> None:
         """Empty these shards' outboxes into the feed. Safe to repeat, race or interrupt."""

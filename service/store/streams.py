@@ -15,7 +15,7 @@ import msgpack
 from service.errors import UnavailableError
 from service.store import keys
 from service.store.connection import Connection
-from service.store.edits import Edit
+from service.store.edits import Command, Edit
 from service.store.head import Head
 from service.store.keys import StreamKeys
 from service.store.rows import BLOCK, Rows, Tail, join
@@ -54,8 +54,14 @@ def new_token() -> str:
 class StreamStore:
     """Streams in Redis. Nothing is locked: an edit applies only to the version it was made from."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._redis = connection
+    def __init__(self, connection: Connection, feed_retention: int) -> None:
+        self._redis, self._feed_retention = connection, str(feed_retention)
+
+    def _publishing(self, shard: int, change: bytes) -> Command:
+        """On a cluster the feed is in another slot, so a change waits in its shard's outbox."""
+        if self._redis.is_cluster:
+            return "XADD", keys.of_shard(shard, "outbox"), "*", "change", change
+        return "XADD", keys.FEED, "MAXLEN", self._feed_retention, "0-*", "change", change
 
     async def _by_slot(
         self,
@@ -106,10 +112,12 @@ class StreamStore:
             payload: list[Any] = []
             for edit in group:
                 own, rest = edit.keys, None
-                if edit.commands or edit.receipt_ids:
+                if edit.commands or edit.receipt_ids or edit.published:
+                    news = [self._publishing(own.shard, change) for change, _ in edit.published]
+                    commands = edit.commands + news
                     receipts = own.receipts if edit.receipt_ids else ()
-                    more_keys.update(receipts, [command[1] for command in edit.commands])
-                    rest = ((*receipts, *edit.receipt_ids), edit.commands)
+                    more_keys.update(receipts, [command[1] for command in commands])
+                    rest = ((*receipts, *edit.receipt_ids), commands)
                 key_names += own.main, own.tail
                 payload += edit.version, edit.head, edit.entry, edit.meter, rest or False
             packed = msgpack.packb(payload, use_bin_type=False)  # Redis reads no `bin` type

@@ -1,8 +1,11 @@
+import json
+
 import pytest
+import redis
 
 from tests.e2e.cluster import Cluster
 from tests.e2e.load import Load
-from tests.servers import Server, step
+from tests.servers import Server, step, wait_until
 from tests.service.api.test_snapshots import outcome, restore, take
 from tests.service.cli.test_detect import run
 
@@ -30,6 +33,18 @@ def test_nothing_is_lost_while_slots_move_and_nodes_die(cluster):
         cluster.start(0)
         load.advance()
         load.check()
+
+
+def test_a_change_that_a_dead_writer_left_in_an_outbox_is_swept_to_the_feed_once(cluster):
+    change = json.dumps({"stream": "left", "labels": {}, "alert": True})
+    with (
+        Server(redis_url=cluster.url) as server,
+        redis.RedisCluster.from_url(cluster.url) as client,
+    ):
+        for count in (1, 2):
+            client.xadd("switchpoint:{7}:outbox", {"change": change})
+            wait_until(lambda: not client.xlen("switchpoint:{7}:outbox"))
+            assert len(server.get("/v1/changes")["changes"]) == count
 
 
 def test_the_embedded_store_moves_to_a_cluster_where_everything_works(cluster, tmp_path):

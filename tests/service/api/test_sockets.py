@@ -59,12 +59,13 @@ def test_a_subscriber_that_stops_reading_holds_up_nothing_and_misses_nothing(ser
         assert [receive(slow)["id"] for _ in ids] == ids
 
 
-def test_a_change_left_in_an_outbox_reaches_the_feed_once(server, redis_url, name):
+def test_a_change_left_in_an_outbox_reaches_the_feed_once(own_redis, name):
     change = json.dumps({"stream": name, "labels": {}, "alert": True})
-    with redis.Redis.from_url(redis_url) as client:
+    with redis.Redis.from_url(own_redis) as client:
         client.xadd("switchpoint:{7}:outbox", {"change": change})
-        wait_until(lambda: not client.xlen("switchpoint:{7}:outbox"))
-    assert len(server.get("/v1/changes", stream=name)["changes"]) == 1
+        with Server(redis_url=own_redis) as server:
+            wait_until(lambda: not client.xlen("switchpoint:{7}:outbox"))
+            assert len(server.get("/v1/changes", stream=name)["changes"]) == 1
 
 
 def test_scores_arrive_as_they_become_final_and_resume(server, other_server, name):
