@@ -2,21 +2,21 @@
 
 import re
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import orjson
 import redis
 
+from benchmarks.timing import print_table
 from service.store.embedded import embedded_redis
 from tests.servers import START, Server
 
-BATCH = 100_000
+BATCH, SINGLY = 100_000, 64
 
 
-def measure(streams: int, points: int, singly: int) -> tuple[float, float, float]:
-    """Bytes a stream in Redis and in the process, and the rate of the last, one-point writes."""
+def measure(streams: int, points: int) -> np.ndarray:
+    """Bytes a stream in Redis and in the process. Its last points come one to a request."""
     rng, names = (
         np.random.default_rng(0),
         [f"service.latency.p99.host-{n:06}" for n in range(streams)],
@@ -48,23 +48,18 @@ def measure(streams: int, points: int, singly: int) -> tuple[float, float, float
                 server.http.post("/v1/observations", content=content).raise_for_status()
 
         before = used()
-        write(0, points - singly)
-        started = time.perf_counter()
-        for index in range(points - singly, points):
+        write(0, points - SINGLY)
+        for index in range(points - SINGLY, points):
             write(index, 1)
-        rate = streams * singly / (time.perf_counter() - started)
-        return (*((used() - before) / streams), rate)
+        return (used() - before) / streams
 
 
 def main() -> None:
-    print(
-        "| Streams | Points in each | Redis, KB a stream | Process, KB a stream | Points a second |"
+    sizes = ((10_000, 100), (2000, 1000), (2000, 10_000), (500, 21_000))
+    print_table(
+        ("Streams", "Points in each", "Redis, KB a stream", "Process, KB a stream"),
+        (tuple(f"{cell:,.0f}" for cell in (*size, *measure(*size) / 1e3)) for size in sizes),
     )
-    print("|--:|--:|--:|--:|--:|")
-    for streams, points in ((10_000, 100), (2000, 1000), (500, 21_000)):
-        store, process, rate = measure(streams, points, singly=64)
-        cells = (streams, points, store / 1e3, process / 1e3, round(rate, -2))
-        print("| " + " | ".join(f"{cell:,.0f}" for cell in cells) + " |")
 
 
 if __name__ == "__main__":
