@@ -28,7 +28,9 @@ def test_the_regression_is_that_of_dense_algebra():
     precision = x.T * weights @ x / found.noise + np.diag(1 / (patterns @ found.scales))
     covariance = np.linalg.inv(precision)
     assert found.mean == pytest.approx(covariance @ x.T @ (weights * y) / found.noise)
-    assert found.spread(sparse.csr_array(x)) == pytest.approx(np.diag(x @ covariance @ x.T))
+    assert found.spread(sparse.csr_array(x), slice(None)) == pytest.approx(
+        np.diag(x @ covariance @ x.T)
+    )
 
 
 def test_the_parts_are_recovered(result):
