@@ -1,11 +1,13 @@
 """Kills and lost replies under load. KILLS sets how many: the default is the short form."""
 
 import contextlib
+import hashlib
 import os
 import random
 import signal
 import socket
 import threading
+from importlib import resources
 from urllib.parse import unquote
 
 import pytest
@@ -14,6 +16,9 @@ from tests.e2e.load import Load
 from tests.servers import Server, redis_pid
 
 pytestmark = pytest.mark.e2e
+
+SCRIPT = resources.files("service.store") / "lua" / "commit.lua"
+COMMIT = hashlib.sha1(SCRIPT.read_bytes()).hexdigest().encode()  # as EVALSHA names it
 
 
 class LossyLink:
@@ -36,7 +41,7 @@ class LossyLink:
     def pump(self, source, sink, outward, doomed):
         with contextlib.suppress(OSError):
             while (data := source.recv(1 << 16)) and (outward or not doomed):
-                if outward and b"head" in data and b"HSET" in data and random.random() < self.share:
+                if outward and COMMIT in data and random.random() < self.share:
                     self.cuts += 1
                     doomed.append(True)
                 sink.sendall(data)
