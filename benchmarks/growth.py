@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.calls import process_seconds
+from benchmarks.fits import stepped
 from benchmarks.fleet import Fleet
 from benchmarks.load import RNG, as_json, serving
 from benchmarks.timing import best_seconds, seconds
@@ -18,15 +19,11 @@ from tests.servers import COMMAND, START, Server
 _RUNS = 3
 
 
-def _stepped(points: int) -> np.ndarray:
-    return RNG.normal(np.repeat(RNG.normal(size=points // 500) * 4, 500))
-
-
 def _of_a_stream(server: Server, points: int) -> dict[str, float]:
     """Seconds for each piece of work on a stream that retains this many points."""
     http, path = server.http, f"/v1/streams/long-{points}"
     server.create(f"long-{points}", retention=points)
-    body = as_json(values=_stepped(points), timestamps=START + 60 * np.arange(points))
+    body = as_json(values=stepped(points, points // 500), timestamps=START + 60 * np.arange(points))
     http.post(f"{path}/observations?scores=false", content=body).raise_for_status()
     saved, lags = http.post(f"{path}/snapshots").json()["id"], iter(range(8, 100))
     work = {
@@ -87,7 +84,7 @@ def _fit_input(kind: str, scale: int) -> tuple[pd.DataFrame, dict]:
     if kind == "ordinal":
         x = RNG.normal(size=2000 * scale)
         return pd.DataFrame({"x": x, "y": np.digitize(RNG.logistic(x), [-1, 1])}), {"y": "y"}
-    return pd.DataFrame({"y": _stepped(10_000 * scale)}), {"y": "y"}
+    return pd.DataFrame({"y": stepped(10_000 * scale, 20 * scale)}), {"y": "y"}
 
 
 def _of_a_fit(server: Server, kind: str, table: pd.DataFrame, options: dict) -> list[float]:
@@ -118,7 +115,7 @@ def _send_row():
         for points in (100_000, 1_000_000):
             table = {
                 "timestamp": START + 60 * np.arange(points),
-                "value": _stepped(points).round(4),
+                "value": stepped(points, points // 500).round(4),
             }
             pd.DataFrame(table).to_csv(path, index=False)
             flags = ("--url", server.url, "--stream", f"sent-{points}")

@@ -1,13 +1,13 @@
 """Memory for each stream and each point, in Redis and in a serving process: `make sizing`."""
 
-import re
 import tempfile
 from pathlib import Path
 
 import numpy as np
-import orjson
+import psutil
 import redis
 
+from benchmarks.load import as_json
 from benchmarks.timing import print_table
 from service.store.embedded import embedded_redis
 from tests.servers import START, Server
@@ -30,8 +30,7 @@ def measure(streams: int, points: int) -> np.ndarray:
 
         def used() -> np.ndarray:
             about = client.info("memory")
-            status = Path(f"/proc/{server.process.pid}/status").read_text()
-            resident = int(re.search(r"VmRSS:\s*(\d+)", status)[1]) * 1024
+            resident = psutil.Process(server.process.pid).memory_info().rss
             return np.array([about["used_memory"] - about["mem_not_counted_for_evict"], resident])
 
         def write(first: int, count: int) -> None:
@@ -39,12 +38,11 @@ def measure(streams: int, points: int) -> np.ndarray:
             cycle = 100 + 20 * np.sin(times / 86_400 * 2 * np.pi)
             for start in range(0, streams, max(BATCH // count, 1)):
                 some = names[start : start + max(BATCH // count, 1)]
-                body = {
-                    "streams": np.repeat(some, count).tolist(),
-                    "values": rng.normal(np.tile(cycle, len(some))),
-                    "timestamps": np.tile(times, len(some)),
-                }
-                content = orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
+                content = as_json(
+                    streams=np.repeat(some, count).tolist(),
+                    values=rng.normal(np.tile(cycle, len(some))),
+                    timestamps=np.tile(times, len(some)),
+                )
                 server.http.post("/v1/observations", content=content).raise_for_status()
 
         before = used()

@@ -6,11 +6,12 @@ from collections.abc import AsyncIterator, Callable
 from typing import Annotated, Any, TypeVar
 from urllib.parse import unquote
 
-from fastapi import Depends, Path, Request, Response, WebSocket
+from fastapi import Depends, Path, Query, Request, Response, WebSocket
 from pydantic import AfterValidator, BaseModel, ValidationError
 from starlette.requests import ClientDisconnect, HTTPConnection
 
 from detector import explain
+from service.api.queries import NoQuery
 from service.documents import to_json
 from service.errors import InvalidError, TooLargeError, UnavailableError
 from service.runtime import Service
@@ -38,9 +39,8 @@ def stream_name(segment: str) -> str:
     return check_name(unquote(segment))
 
 
-async def _refuse_query(request: Request) -> None:
-    for name in request.query_params:  # or `?dry_run=true` on a delete would be passed over
-        raise InvalidError(f"{name:.100}: unknown parameter")
+async def _refuse_query(_: Annotated[NoQuery, Query()]) -> None:
+    """For a route with no parameters. Without it, `?dry_run=true` would not stop a delete."""
 
 
 NO_QUERY = [Depends(_refuse_query)]

@@ -13,7 +13,7 @@ from service.config import Config
 from service.errors import InvalidError, TooLargeError
 from service.ingest.parts import Options, Part
 from service.stream_config import check_name
-from service.times import parse_time, parse_times
+from service.times import Times, parse_time, parse_times
 
 _NUMBERS = {float, int, type(None)}
 _LARGEST = sys.float_info.max
@@ -34,11 +34,18 @@ def _read_values(values: list[Any]) -> Any:
     return values
 
 
-def _check_length(name: str, column: list[Any] | None, values: list[Any], config: Config) -> None:
-    if column is not None and len(column) != len(values):
-        raise InvalidError(f"`values` has length {len(values)} but `{name}` has {len(column)}")
+def _read_columns(
+    values: list[Any], timestamps: list[Any] | None, config: Config
+) -> tuple[Any, Times | None]:
+    _check_length("timestamps", timestamps, values)
     if len(values) > config.max_request_points:
         raise TooLargeError(f"a request may have {config.max_request_points:,} points at most")
+    return _read_values(values), None if timestamps is None else parse_times(timestamps)
+
+
+def _check_length(name: str, column: list[Any] | None, values: list[Any]) -> None:
+    if column is not None and len(column) != len(values):
+        raise InvalidError(f"`values` has length {len(values)} but `{name}` has {len(column)}")
 
 
 def one_stream(
@@ -50,15 +57,13 @@ def one_stream(
     config: Config,
 ) -> Part:
     """The part that a write to one stream makes."""
-    _check_length("timestamps", timestamps, values, config)
     rows = range(len(values))
     if len(values) == 1 and type(values[0]) in (float, int) and abs(values[0]) <= _LARGEST:
+        _check_length("timestamps", timestamps, values)
         time, local = parse_time(timestamps[0]) if timestamps else (None, False)
         if not local:
             return Part(name, None, None, rows, options, labels, (float(values[0]), time))
-    column = _read_values(values)
-    times = None if timestamps is None else parse_times(timestamps)
-    return Part(name, column, times, rows, options, labels)
+    return Part(name, *_read_columns(values, timestamps, config), rows, options, labels)
 
 
 def many_streams(
@@ -70,11 +75,10 @@ def many_streams(
     config: Config,
 ) -> list[Part]:
     """One part for each stream in a table with a row for each point."""
-    _check_length("streams", names, values, config)
+    _check_length("streams", names, values)
     if len(names) == 1:
         return [one_stream(check_name(names[0], 0), values, timestamps, labels, options, config)]
-    _check_length("timestamps", timestamps, values, config)
-    column, times = _read_values(values), None if timestamps is None else parse_times(timestamps)
+    column, times = _read_columns(values, timestamps, config)
     rows_of = defaultdict(list)
     for row, name in enumerate(names):
         rows_of[name].append(row)
